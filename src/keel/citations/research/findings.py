@@ -1,0 +1,120 @@
+"""What research is asked and what each of its steps hands on. These are stored with the task, so they stay small."""
+
+import datetime as dt
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Kind = Literal["web", "news", "journal", "book", "report"]
+Rating = Literal["reliable", "unknown", "unreliable"]
+Fate = Literal[
+    "found",  # by search, and not yet opened
+    "denied",
+    "user_generated",
+    "circular",
+    "unreadable",
+    "unavailable",  # for now: it may open later
+    "untitled",
+    "unsupported",
+    "supports",  # at least one fact
+    "unreliable",
+    "spare",  # supports the claim, but fewer or better sources do too
+    "cited",
+]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Question(Record):
+    """A claim that needs a source. All text is plain, without markup."""
+
+    claim: str
+    title: str
+    surroundings: str = ""
+    """The article's text around the claim, the claim included: what a mirror would have copied."""
+    wiki_host: str = ""
+    url: str | None = None
+    """The editor's own source. Nothing is searched for when it is given."""
+
+
+class Reliability(Record):
+    rating: Rating = "unknown"
+    reason: str = "Not assessed."
+
+
+class Quote(Record):
+    text: str
+    """The page's own words, as fetched."""
+    facts: list[int]
+    """Positions of the facts that it supports."""
+
+
+class Source(Record):
+    """A page that was opened and supports at least one fact. Every field comes from the page, none from a model."""
+
+    url: str
+    title: str
+    authors: list[str] = []
+    date: str | None = None
+    """`1931`, `1931-05` or `1931-05-17`: as exact as the page is."""
+    site: str | None = None
+    """The work that the page belongs to, such as a newspaper, journal or website; never its publisher."""
+    kind: Kind = "web"
+    pdf: bool = False
+    doi: str | None = None
+    accessed: dt.date
+    quotes: list[Quote] = []
+    reliability: Reliability = Reliability()
+
+    @property
+    def facts(self) -> set[int]:
+        return {fact for quote in self.quotes for fact in quote.facts}
+
+
+class Candidate(Record):
+    url: str
+    title: str = ""
+    fate: Fate = "found"
+    reason: str = ""
+    source: Source | None = None
+
+
+class Read(Record):
+    """One look at the outside world, for the ledger."""
+
+    app: str
+    target: str
+    outcome: str
+
+
+class Usage(Record):
+    model: str
+    calls: int
+    input_tokens: int
+    output_tokens: int
+
+
+class Findings(Record):
+    """What is known after a step. `counters`, `reads` and `usage` are that step's own, not running totals."""
+
+    facts: list[str]
+    candidates: list[Candidate]
+    detail: str
+    """One line that says how the step went."""
+    judge: str = "local"
+    """`local`, or the name of the model that judged support."""
+    sources: list[Source] = []
+    """After the last step, the fewest sources that cover every fact; empty if the claim has no support."""
+    counters: dict[str, int] = {}
+    reads: list[Read] = []
+    usage: Usage | None = None
+
+    @property
+    def refusal(self) -> str:
+        """Why there is nothing to cite, with each candidate's reason."""
+        if not self.candidates:
+            return "No supported source: the search found nothing."
+        reasons = "; ".join(f"{candidate.url}: {candidate.reason.rstrip('.')}" for candidate in self.candidates)
+        return f"No supported source. {reasons}."
