@@ -1,0 +1,125 @@
+"""What Keel knows about a customer. Every record says where it came from and when it was read."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import NamedTuple
+
+IMPORTED = "import"
+"""The source of records read from files. Any other source is live."""
+
+RESTRICTION = re.compile(
+    r"(do ?not|don ?t|never|no|stop) ?(contact|e ?mail|mail|outreach|reach ?out|call|message|disturb|solicit|market)"
+    r"|(legal|litigation) ?hold|\bdnc\b|\bopt(ed)? ?out|\bunsubscribe|\bsuppress"
+)
+ESCALATION = re.compile(r"(?<!\bde )(?<!\bnot )(?<!\bno )(?<!\bnon )\bescalat")
+CLOSED_STATUSES = frozenset(
+    {"closed", "resolved", "solved", "done", "completed", "complete", "fixed", "released", "canceled", "cancelled"}
+    | {"duplicate", "merged", "archived", "deleted", "rejected", "declined", "spam", "wontfix", "won t fix", "won t do"}
+)
+FAILED_STATUSES = frozenset({"failed", "payment failed", "declined", "uncollectible", "written off"})
+OVERDUE_STATUSES = frozenset({"overdue", "past due", "pastdue", "late", "delinquent"})
+OPEN_STATUSES = frozenset({"open", "unpaid", "due", "sent", "pending", "issued", "outstanding", "partially paid"})
+SETTLED_STATUSES = frozenset(
+    {"paid", "succeeded", "settled", "closed", "void", "voided", "draft", "refunded", "canceled", "cancelled"}
+)
+
+
+def words(text: str) -> str:
+    """Text reduced to lower-case words, so that `Past_Due` and `past-due` compare equal."""
+    return re.sub(r"[\W_]+", " ", text.casefold()).strip()
+
+
+def restricts_contact(text: str) -> bool:
+    """Whether a tag or column name means do-not-contact or legal hold, however it is spelled."""
+    return RESTRICTION.search(words(text)) is not None
+
+
+@dataclass(slots=True, kw_only=True)
+class Record:
+    source: str = IMPORTED
+    url: str | None = None
+    read_at: datetime | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Account(Record):
+    id: str
+    name: str = ""
+    contact_email: str | None = None
+    owner: str | None = None
+    tags: tuple[str, ...] = ()
+    timezone: str | None = None
+    mrr: float | None = None
+    """In major units of `currency`. None is unknown, which is not zero."""
+    currency: str = "USD"
+    renewal_date: date | None = None
+    cancels_on: date | None = None
+    """When a scheduled cancellation takes effect."""
+    last_contacted: date | None = None
+    stripe_customer_id: str | None = None
+    domain: str | None = None
+    churned_at: date | None = None
+
+    @property
+    def restrictions(self) -> tuple[str, ...]:
+        """The tags that forbid contacting this customer."""
+        return tuple(filter(restricts_contact, self.tags))
+
+    def has_left(self, today: date) -> bool:
+        return self.churned_at is not None and self.churned_at <= today
+
+
+class Reading(NamedTuple):
+    date: date
+    active_seats: float
+
+
+@dataclass(slots=True, kw_only=True)
+class Usage(Record):
+    account_id: str
+    readings: tuple[Reading, ...]
+    """A date without a reading is a gap, never a zero."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Ticket(Record):
+    """One account's report of a problem. A ticket that serves many accounts has a record for each."""
+
+    id: str
+    account_id: str
+    created_at: date
+    """When this account reported it."""
+    title: str = ""
+    description: str = ""
+    labels: tuple[str, ...] = ()
+    status: str = "open"
+    closed_at: date | None = None
+
+    @property
+    def is_open(self) -> bool:
+        # An explicit status wins: a reopened ticket often keeps the date on which it was first closed.
+        return words(self.status) not in CLOSED_STATUSES
+
+    @property
+    def is_escalation(self) -> bool:
+        return any(ESCALATION.search(words(label)) for label in (*self.labels, self.status))
+
+
+@dataclass(slots=True, kw_only=True)
+class Invoice(Record):
+    id: str
+    account_id: str
+    amount: float
+    status: str
+    currency: str | None = None
+    """None means the account's."""
+    due_date: date | None = None
+
+    def problem(self, today: date) -> str | None:
+        """Either "failed" or "overdue", if this invoice should have been paid and was not."""
+        status = words(self.status)
+        if status in FAILED_STATUSES:
+            return "failed"
+        is_late = status in OPEN_STATUSES and self.due_date is not None and self.due_date < today
+        return "overdue" if is_late or status in OVERDUE_STATUSES else None

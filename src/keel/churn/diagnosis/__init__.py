@@ -1,0 +1,1 @@
+"""Why usage fell. Computed from the records, never asked of a model."""

@@ -1,0 +1,124 @@
+"""What a diagnosis says."""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+from typing import Any
+
+
+class Outcome(StrEnum):
+    CAUSE = "cause"
+    UNEXPLAINED = "unexplained"
+    NO_TICKETS = "no_tickets"
+    NO_DECLINE = "no_decline"
+    NO_DATA = "no_data"
+    """Too little usage to tell, which is not the same as healthy."""
+
+
+class Likelihood(StrEnum):
+    LIKELY = "likely"
+    POSSIBLE = "possible"
+    RULED_OUT = "ruled_out"
+
+
+@dataclass(frozen=True, slots=True)
+class Decline:
+    onset: date
+    """The date of the last healthy reading."""
+    earliest: date
+    latest: date
+    """The onset lies between `earliest` and `latest` with 90% probability."""
+    seats_before: float
+    seats_now: float
+    fall: float
+    """The share of seats lost, after allowing for a dip that the whole book shares."""
+    onsets: tuple[tuple[date, float], ...]
+    """Each date that could be the onset, with its probability."""
+
+
+@dataclass(frozen=True, slots=True)
+class SharedDip:
+    """Weeks in which the whole book used the product less: a holiday, or an outage of your own."""
+
+    start: date
+    end: date
+    depth: float
+    ongoing: bool
+
+    @property
+    def summary(self) -> str:
+        when = f"since {self.start}" if self.ongoing else f"from {self.start} to {self.end}"
+        return (
+            f"Usage {'is' if self.ongoing else 'was'} down by up to {self.depth:.0%} across the whole book {when}. "
+            "That dip is not counted against any one account; if it is no holiday, look for a company-wide fault."
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "start": str(self.start),
+            "end": str(self.end),
+            "depth": self.depth,
+            "ongoing": self.ongoing,
+            "summary": self.summary,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class TicketVerdict:
+    id: str
+    title: str
+    created_at: date
+    verdict: Likelihood
+    confidence: float
+    """Alignment times severity, from 0 to 1."""
+    reason: str
+    fault_class: str
+    alignment: float
+    severity: float
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "title": self.title,
+            "created_at": str(self.created_at),
+            "verdict": self.verdict.value,
+            "confidence": self.confidence,
+            "reason": self.reason,
+            "class": self.fault_class,
+            "alignment": self.alignment,
+            "severity": self.severity,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    outcome: Outcome
+    summary: str
+    """A sentence or two for people. It holds ticket ids, and no text from tickets."""
+    decline: Decline | None = None
+    tickets: tuple[TicketVerdict, ...] = ()
+    """A verdict on each open ticket, the most confident first."""
+    shared_dip: SharedDip | None = None
+
+    @property
+    def onset(self) -> date | None:
+        return self.decline.onset if self.decline else None
+
+    @property
+    def cause(self) -> TicketVerdict | None:
+        """The top likely ticket."""
+        return self.tickets[0] if self.outcome is Outcome.CAUSE else None
+
+    def to_json(self) -> dict[str, Any]:
+        decline, cause = self.decline, self.cause
+        return {
+            "outcome": self.outcome.value,
+            "summary": self.summary,
+            "onset": decline and str(decline.onset),
+            "onset_earliest": decline and str(decline.earliest),
+            "onset_latest": decline and str(decline.latest),
+            "fall": decline and decline.fall,
+            "cause": cause and cause.id,
+            "tickets": [ticket.to_json() for ticket in self.tickets],
+            "shared_dip": self.shared_dip and self.shared_dip.to_json(),
+        }
