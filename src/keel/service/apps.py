@@ -1,0 +1,20 @@
+"""Which apps Keel can use, and whether they work."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from keel.apps.health import Check, Health
+from keel.runtime.context import Context
+
+CHECKS: tuple[Check, ...] = (
+)
+
+
+def list_apps(context: Context) -> list[Health]:
+    """Each app's purpose, and whether it is configured. Calls none of them."""
+    return [check.describe(context) for check in CHECKS]
+
+
+def preflight(context: Context) -> list[Health]:
+    """Check every configured app at once, read-only."""
+    with ThreadPoolExecutor(len(CHECKS)) as pool:
+        return list(pool.map(lambda check: check.run(context), CHECKS))
