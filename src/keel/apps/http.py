@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import ssl
 from collections.abc import Iterator
@@ -21,6 +22,10 @@ USER_AGENT = "keel-runtime"
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 # The request could not even be built, from the address or a header such as the key.
 UNSENDABLE = (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeEncodeError)
+
+# For SDKs that would otherwise print each failure to the terminal, where Keel reports it properly.
+SDK_LOG = logging.getLogger("keel.apps.sdk")
+SDK_LOG.disabled = True
 
 
 @cache
@@ -86,11 +91,19 @@ def garbled(app: str) -> OutcomeUnknown:
     return OutcomeUnknown(f"{app} sent a reply that could not be read", fix="Check its base URL and its status page.")
 
 
+def throttled(app: str, retry_after: float | None) -> Transient:
+    return Transient(f"{app} is limiting requests", fix="Try again shortly.", retry_after=retry_after)
+
+
+def broken(app: str, status: int) -> OutcomeUnknown:
+    return OutcomeUnknown(f"{app} answered with HTTP {status}", fix="Check its status page.")
+
+
 def raise_if_busy_or_broken(app: str, status: int, retry_after: str | None) -> None:
     if status == 429:
-        raise Transient(f"{app} is limiting requests", fix="Try again shortly.", retry_after=seconds(retry_after))
+        raise throttled(app, seconds(retry_after))
     if status >= 500 or status == 408:
-        raise OutcomeUnknown(f"{app} answered with HTTP {status}", fix="Check its status page.")
+        raise broken(app, status)
 
 
 def seconds(header: str | None) -> float | None:

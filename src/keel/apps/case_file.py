@@ -1,0 +1,71 @@
+"""The case as a Markdown file under KEEL_HOME, for a team with no app connected."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from keel.apps.document import Document
+from keel.apps.text import escape_markdown, markdown_link, one_line
+from keel.runtime.action import Json, Resource, Write
+from keel.runtime.errors import Mismatch, Refused
+
+if TYPE_CHECKING:
+    from keel.runtime.context import Context
+
+PREFIXES = {"heading": "## ", "paragraph": "", "bullet": "- "}
+
+
+class WriteCaseFile(Document):
+    type = "write_case_file"
+    app = "files"
+    title = "Case file"
+    # The key names the file, so writing again can only replace it.
+    deduplicates_for = timedelta(days=365)
+
+    def markdown(self) -> str:
+        text, previous = f"# {escape_markdown(one_line(self.headline))}", ""
+        for block in self.blocks():
+            text += "\n" if block.kind == previous == "bullet" else "\n\n"
+            text += PREFIXES[block.kind] + "".join(markdown_link(span.text, span.url) for span in block.spans)
+            previous = block.kind
+        return text + "\n"
+
+    def prepare(self, context: Context, key: str, links: Mapping[str, Resource]) -> Json:
+        words = re.sub(r"\W+", "-", self.headline.lower())[:50].strip("-") or "case"
+        return {"path": str(context.config.home / "cases" / f"{words}-{key[:12]}.md"), "markdown": self.markdown()}
+
+    def perform(self, context: Context, write: Write) -> Resource:
+        path = Path(write.payload["path"])
+        draft = path.with_suffix(".part")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as file:
+                file.write(write.payload["markdown"].encode())
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        except OSError as error:
+            raise Refused(
+                f"Could not write {path}: {error.strerror}", fix="Make KEEL_HOME a folder that Keel can write to."
+            ) from None
+        return Resource(path.name, path.as_uri(), {"path": str(path)})
+
+    def find(self, context: Context, write: Write) -> Resource | None:
+        path = Path(write.payload["path"])
+        return Resource(path.name, path.as_uri(), {"path": str(path)}) if path.is_file() else None
+
+    def verify(self, context: Context, write: Write, resource: Resource) -> Json:
+        path = Path(write.payload["path"])
+        try:
+            saved = path.read_bytes()
+        except OSError as error:
+            raise Mismatch(f"Could not read {path} back: {error.strerror}") from None
+        if saved != write.payload["markdown"].encode():
+            raise Mismatch(f"{path} does not hold what was written")
+        return {"path": str(path), "bytes": len(saved), "sha256": hashlib.sha256(saved).hexdigest()}

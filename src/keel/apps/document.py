@@ -1,0 +1,105 @@
+"""A case, written for whoever inherits it. The Notion page and the case file are two renderings of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from keel.apps.text import lines, one_line, web_url
+from keel.runtime.action import Action, Note, Resource
+from keel.runtime.plan import Evidence
+
+if TYPE_CHECKING:
+    from keel.runtime.context import Context
+
+CASE_PAGE = "create_notion_page"
+BRACKETED = re.compile(r"(\[[^\[\]]+\])")
+
+
+class Link(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    text: str
+    url: str
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    heading: str
+    text: str = ""
+    """Plain text. A blank line parts paragraphs, and a line that starts with "- " is a bullet."""
+    links: tuple[Link, ...] = ()
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    url: str | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: Literal["heading", "paragraph", "bullet"]
+    spans: Sequence[Span]
+
+
+class Document(Action):
+    """`[key]` anywhere in the prose links to the record of that piece of evidence."""
+
+    editable = ("headline", "summary")
+
+    headline: str
+    summary: str = ""
+    sections: tuple[Section, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+
+    def preview(self, context: Context) -> list[Note]:
+        notes = [Note(label="Title", text=one_line(self.headline))]
+        if self.summary:
+            notes.append(Note(label="Summary", text=self.summary, kind="prose"))
+        for section in self.sections:
+            if section.text:
+                notes.append(Note(label=section.heading, text=section.text, kind="prose"))
+            notes += [Note(label=section.heading, text=link.text, url=web_url(link.url)) for link in section.links]
+        return notes
+
+    def blocks(self) -> Iterator[Block]:
+        records = {f"[{item.key}]": web_url(item.url) for item in self.evidence}
+        yield from _prose(self.summary, records)
+        for section in self.sections:
+            yield Block("heading", [Span(one_line(section.heading))])
+            yield from _prose(section.text, records)
+            for link in section.links:
+                yield Block("bullet", [Span(one_line(link.text), web_url(link.url))])
+        if self.evidence:
+            yield Block("heading", [Span("Evidence")])
+            yield from map(_record, self.evidence)
+
+
+def case_link(links: Mapping[str, Resource]) -> list[Link]:
+    """The link to the plan's Notion page, if it made one."""
+    url = web_url(links[CASE_PAGE].url) if CASE_PAGE in links else None
+    return [Link(text="Read the case in Notion", url=url)] if url else []
+
+
+def _prose(text: str, records: Mapping[str, str | None]) -> Iterator[Block]:
+    # Each bullet stands alone, as a paragraph does.
+    spaced = re.sub(r"^- .*$", r"\n\g<0>\n", "\n".join(lines(text)), flags=re.MULTILINE)
+    for paragraph in filter(None, re.split(r"\n{2,}", spaced.strip())):
+        spans: list[Span] = []
+        for part in filter(None, BRACKETED.split(paragraph.removeprefix("- "))):
+            if spans and not spans[-1].url and not records.get(part):
+                part = spans.pop().text + part
+            spans.append(Span(part, records.get(part)))
+        yield Block("bullet" if paragraph.startswith("- ") else "paragraph", spans)
+
+
+def _record(item: Evidence) -> Block:
+    read = f", read {item.read_at:%Y-%m-%d %H:%M %Z}".rstrip() if item.read_at else ""
+    said = one_line(f"{item.summary} ({item.source}{read})")
+    return Block("bullet", [Span(f"[{one_line(item.key)}]", web_url(item.url)), Span(f" {said}")])

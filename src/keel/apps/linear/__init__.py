@@ -1,0 +1,1 @@
+"""Linear: tickets to read, and a task to create."""

@@ -1,0 +1,78 @@
+"""The case as a Notion page. Notion has no idempotency key, so a marker in the title is how Keel finds it again."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from keel.apps.document import CASE_PAGE, Document, Span
+from keel.apps.notion import blocks, client
+from keel.apps.notion.settings import NotionSettings
+from keel.apps.text import cut, one_line
+from keel.runtime.action import Json, Resource, Write
+from keel.runtime.errors import Mismatch, Undone
+
+if TYPE_CHECKING:
+    from keel.runtime.context import Context
+
+LONGEST_HEADLINE = 200
+
+
+class CreateNotionPage(Document):
+    type = CASE_PAGE
+    app = "notion"
+    title = "Notion page"
+
+    def unavailable(self, context: Context) -> str | None:
+        missing = context.config.read(NotionSettings).missing
+        return missing and f"Notion is not configured. {missing}"
+
+    def interval(self, context: Context) -> float:
+        return context.config.read(NotionSettings).write_interval
+
+    def prepare(self, context: Context, key: str, links: Mapping[str, Resource]) -> Json:
+        title = f"{cut(one_line(self.headline), LONGEST_HEADLINE)} {_marker(key)}".strip()
+        return {
+            "parent": {"page_id": context.config.read(NotionSettings).parent_page_id},
+            "properties": {"title": {"title": blocks.rich_text([Span(title)])}},
+            "children": blocks.render(self.blocks()),
+        }
+
+    def perform(self, context: Context, write: Write) -> Resource:
+        try:
+            with client.calling(context, "pages.create") as notion:
+                page = notion.pages.create(**write.payload)
+        except client.SavedAnyway as saved:
+            return Resource(saved.page_id, f"https://www.notion.so/{saved.page_id.replace('-', '')}")
+        return Resource(page["id"], page["url"])
+
+    def find(self, context: Context, write: Write) -> Resource | None:
+        # Search lags and misses pages; the parent's own list of children does not.
+        for child in client.children(context, write.payload["parent"]["page_id"]):
+            if child["type"] == "child_page" and _marker(write.key) in child["child_page"]["title"]:
+                return Resource(child["id"], client.read_page(context, child["id"])["url"])
+        return None
+
+    def verify(self, context: Context, write: Write, resource: Resource) -> Json:
+        sent = write.payload
+        try:
+            page = client.read_page(context, resource.id)
+        except client.PageNotFound:
+            raise Mismatch("Notion does not have the page that it accepted") from None
+        if client.is_discarded(page):
+            raise Undone("The Notion page has been archived or moved to the trash")
+        if page["parent"].get("page_id") != sent["parent"]["page_id"]:
+            raise Mismatch("The Notion page is not under the parent page that was chosen")
+        title = blocks.plain(page["properties"]["title"]["title"])
+        if title != blocks.plain(sent["properties"]["title"]["title"]):
+            raise Mismatch("The Notion page has a different title from the one sent")
+        content = blocks.outline(client.children(context, resource.id))
+        # A reader may have added lines already. What was sent must all be there, in order.
+        remaining = iter(content)
+        if not all(block in remaining for block in blocks.outline(sent["children"])):
+            raise Mismatch("The Notion page has different content from what was sent")
+        return {"title": title, "parent": page["parent"]["page_id"], "blocks": len(content)}
+
+
+def _marker(key: str) -> str:
+    return f"[keel {key[:12]}]"

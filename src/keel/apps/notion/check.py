@@ -1,0 +1,31 @@
+"""Whether the Notion token works, and the parent page is shared with it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from keel.apps.health import Check
+from keel.apps.notion import blocks, client
+from keel.apps.notion.settings import NotionSettings
+from keel.runtime.errors import Refused
+
+if TYPE_CHECKING:
+    from keel.runtime.context import Context
+
+
+def probe(context: Context) -> str:
+    page = client.read_page(context, str(context.config.read(NotionSettings).parent_page_id))
+    if client.is_discarded(page):
+        raise Refused("The Notion parent page is in the trash", fix="Restore it, or change NOTION_PARENT_PAGE_ID.")
+    # In a database, the title property can have any name.
+    title = next(each["title"] for each in page["properties"].values() if "title" in each)
+    return f"Cases are filed under “{blocks.plain(title) or 'Untitled'}”."
+
+
+CHECK = Check(
+    app="notion",
+    title="Notion",
+    purpose="The page that tells each case",
+    missing=lambda context: context.config.read(NotionSettings).missing,
+    probe=probe,
+)

@@ -1,0 +1,130 @@
+"""The email to the customer, in plain text. Resend ignores a repeat of its key for 24 hours."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from email.utils import parseaddr
+from typing import TYPE_CHECKING
+
+from keel.apps.resend import client
+from keel.apps.resend.settings import ResendSettings
+from keel.apps.text import one_line
+from keel.runtime.action import Action, Json, Note, Resource, Write
+from keel.runtime.errors import Mismatch, OutcomeUnknown
+
+if TYPE_CHECKING:
+    from keel.runtime.context import Context
+
+KEY_TAG = "keel_key"
+INTENDED_RECIPIENT = "X-Keel-Intended-Recipient"
+CLOCK_SKEW = timedelta(hours=1)
+
+
+class SendCustomerEmail(Action):
+    type = "send_customer_email"
+    app = "resend"
+    title = "Customer email"
+    outreach = True
+    editable = ("subject", "body")
+    deduplicates_for = timedelta(hours=23)
+
+    to: str
+    subject: str
+    body: str
+
+    def unavailable(self, context: Context) -> str | None:
+        missing = context.config.read(ResendSettings).missing
+        return missing and f"Resend is not configured. {missing}"
+
+    def interval(self, context: Context) -> float:
+        return context.config.read(ResendSettings).write_interval
+
+    def preview(self, context: Context) -> list[Note]:
+        email = self._email(context)
+        return [
+            Note(label="From", text=email["from"] or "(RESEND_FROM is not set)"),
+            Note(label="To", text=email["to"][0]),
+            Note(label="Subject", text=email["subject"]),
+            Note(label="Body", text=email["text"], kind="prose"),
+        ]
+
+    def prepare(self, context: Context, key: str, links: Mapping[str, Resource]) -> Json:
+        # A tag may hold only ASCII letters, digits, _ and -, so no name or address goes in one.
+        return self._email(context) | {"tags": [{"name": KEY_TAG, "value": key}]}
+
+    def perform(self, context: Context, write: Write) -> Resource:
+        with client.calling(context, "emails.send") as resend:
+            return Resource(resend.Emails.send(write.payload, {"idempotency_key": write.key})["id"])
+
+    def find(self, context: Context, write: Write) -> Resource | None:
+        sent = write.payload
+        for listed in _emails_since(context, write.started_at - CLOCK_SKEW):
+            if _addresses(listed) != _addresses(sent) or listed["subject"] != sent["subject"]:
+                continue
+            # Lists leave out the tags.
+            email = _read(context, listed["id"])
+            if "tags" not in email:
+                raise OutcomeUnknown("Resend has an email like this one, but does not show whether it is Keel's")
+            if sent["tags"][0] in (email["tags"] or ()):
+                return Resource(email["id"])
+        return None
+
+    def verify(self, context: Context, write: Write, resource: Resource) -> Json:
+        sent = write.payload
+        try:
+            email = _read(context, resource.id)
+        except client.EmailNotFound:
+            raise Mismatch("Resend does not have the email that it accepted") from None
+        if _addresses(email) != _addresses(sent):
+            raise Mismatch("The email in Resend has a different recipient from the one sent")
+        if email["subject"] != sent["subject"]:
+            raise Mismatch("The email in Resend has a different subject from the one sent")
+        if (email.get("text") or "").split() != sent["text"].split():
+            raise Mismatch("The email in Resend has a different body from the one sent")
+        return {"from": email["from"], "to": email["to"], "subject": email["subject"], "last_event": _event(email)}
+
+    def _email(self, context: Context) -> Json:
+        settings = context.config.read(ResendSettings)
+        to, subject = one_line(self.to), one_line(self.subject)
+        if not settings.to_override:
+            return {"from": settings.sender, "to": [to], "subject": subject, "text": self.body}
+        return {
+            "from": settings.sender,
+            "to": [settings.to_override],
+            "subject": f"[for {to}] {subject}",
+            "text": f"Keel redirected this email. It was written for {to}.\n\n{self.body}",
+            "headers": {INTENDED_RECIPIENT: to},
+        }
+
+
+def last_event(context: Context, email_id: str) -> str:
+    """How far a sent email has got: queued, sent, delivered, bounced, complained and so on."""
+    return _event(_read(context, email_id))
+
+
+def _event(email: Json) -> str:
+    # Webhooks spell the same events with a prefix.
+    return str(email["last_event"]).removeprefix("email.")
+
+
+def _addresses(email: Json) -> list[str]:
+    return [parseaddr(recipient)[1].lower() for recipient in email["to"]]
+
+
+def _read(context: Context, email_id: str) -> Json:
+    with client.calling(context, "emails.get") as resend:
+        return dict(resend.Emails.get(email_id))
+
+
+def _emails_since(context: Context, earliest: datetime) -> Iterator[Json]:
+    """Newest first, in whole pages, until one reaches back far enough. The list has no filter."""
+    position: Json = {}
+    while True:
+        with client.calling(context, "emails.list") as resend:
+            page = resend.Emails.list({"limit": 100, **position})
+        yield from page["data"]
+        if not page.get("has_more") or datetime.fromisoformat(page["data"][-1]["created_at"]) < earliest:
+            return
+        position = {"after": page["data"][-1]["id"]}
+        context.pace("resend", context.config.read(ResendSettings).write_interval)

@@ -1,0 +1,1 @@
+"""Slack: alerts to the team, and buttons to approve a plan."""

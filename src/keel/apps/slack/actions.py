@@ -1,0 +1,196 @@
+"""Messages to the team. Slack has no idempotency key, so each carries a marker that Keel can find in the channel."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from keel.apps.document import CASE_PAGE, Link, case_link
+from keel.apps.slack import blocks, client
+from keel.apps.slack.settings import SlackSettings
+from keel.apps.text import carries, one_line, web_url
+from keel.runtime.action import Action, Json, Note, Resource, Write
+from keel.runtime.errors import Mismatch
+
+if TYPE_CHECKING:
+    from keel.runtime.context import Context
+
+APPROVE = "keel_approve"
+REJECT = "keel_reject"
+CLOCK_SKEW = timedelta(hours=1)
+
+
+class Approval(BaseModel):
+    """What a button decides: this task, and only while it has this plan."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    task_id: str
+    plan_hash: str
+
+    @property
+    def value(self) -> str:
+        return f"{self.task_id}:{self.plan_hash}"
+
+    @classmethod
+    def from_value(cls, value: str) -> Self:
+        task_id, _, plan_hash = value.rpartition(":")
+        return cls(task_id=task_id, plan_hash=plan_hash)
+
+
+class SlackMessage(Action):
+    app = "slack"
+
+    headline: str
+    text: str
+    owner: str = ""
+    """A name, or a Slack member id to mention."""
+    links: tuple[Link, ...] = ()
+
+    def unavailable(self, context: Context) -> str | None:
+        missing = context.config.read(SlackSettings).missing
+        return missing and f"Slack is not configured. {missing}"
+
+    def interval(self, context: Context) -> float:
+        return context.config.read(SlackSettings).write_interval
+
+    def preview(self, context: Context) -> list[Note]:
+        return [
+            Note(label="Headline", text=one_line(self.headline)),
+            Note(label="Message", text=self.text, kind="prose"),
+            *([Note(label="Owner", text=self.owner)] if self.owner else []),
+            *(Note(label="Link", text=link.text, url=web_url(link.url)) for link in self.links),
+        ]
+
+    def verify(self, context: Context, write: Write, resource: Resource) -> Json:
+        channel = resource.details["channel"]
+        message = _read(context, channel, resource.id)
+        if not message:
+            raise Mismatch("Slack does not show the message that it accepted")
+        if not _is_marked(message, write.key):
+            raise Mismatch("The Slack message is not the one that was sent")
+        if not carries(blocks.wording(message.get("blocks", ())), blocks.wording(write.payload["blocks"])):
+            raise Mismatch("The Slack message has different text from what was sent")
+        return {"channel": channel, "ts": message["ts"], "headline": one_line(self.headline)}
+
+    def _content(self, key: str, links: Mapping[str, Resource], ending: list[Json]) -> Json:
+        return {
+            # Notifications show this in place of the blocks.
+            "text": blocks.fit(f"{one_line(self.headline)}\n{self.text}", blocks.LONGEST_SECTION),
+            "blocks": [
+                blocks.header(self.headline, _marker(key)),
+                *blocks.sections(self.text),
+                *blocks.footer(self.owner, [*case_link(links), *self.links]),
+                *ending,
+            ],
+            "parse": "none",
+        }
+
+
+class PostSlackAlert(SlackMessage):
+    type = "post_slack_alert"
+    title = "Slack alert"
+    needs = (CASE_PAGE,)
+    editable = ("headline", "text")
+
+    approval: Approval | None = None
+
+    def prepare(self, context: Context, key: str, links: Mapping[str, Resource]) -> Json:
+        settings = context.config.read(SlackSettings)
+        buttons = []
+        # Without the app token nothing would hear a click.
+        if self.approval and settings.app_token:
+            approve = blocks.button("Approve", APPROVE, self.approval.value, "primary")
+            reject = blocks.button("Reject", REJECT, self.approval.value, "danger")
+            buttons.append({"type": "actions", "elements": [approve, reject]})
+        return self._content(key, links, buttons) | {
+            "channel": settings.channel_id,
+            "metadata": {"event_type": "keel_action", "event_payload": {"key": key}},
+            "mrkdwn": False,
+            "unfurl_links": False,
+            "unfurl_media": False,
+        }
+
+    def perform(self, context: Context, write: Write) -> Resource:
+        bot = client.identity(context)
+        with client.calling(context, "chat.postMessage") as slack:
+            posted = slack.chat_postMessage(**write.payload)
+        return _resource(bot, posted["channel"], posted["ts"])
+
+    def find(self, context: Context, write: Write) -> Resource | None:
+        bot, channel = client.identity(context), write.payload["channel"]
+        for message in _messages_since(context, channel, write.started_at - CLOCK_SKEW):
+            if _is_marked(message, write.key) and _is_by(message, bot):
+                return _resource(bot, channel, message["ts"])
+        return None
+
+
+class UpdateSlackMessage(SlackMessage):
+    """Rewrites a notice once its plan is decided, with the outcome where the buttons were."""
+
+    type = "update_slack_message"
+    title = "Slack message update"
+    # The same update twice leaves the same message.
+    deduplicates_for = timedelta(days=365)
+
+    channel: str
+    ts: str
+    outcome: str
+
+    def preview(self, context: Context) -> list[Note]:
+        return [*super().preview(context), Note(label="Outcome", text=self.outcome)]
+
+    def prepare(self, context: Context, key: str, links: Mapping[str, Resource]) -> Json:
+        return self._content(key, links, blocks.sections(self.outcome)) | {"channel": self.channel, "ts": self.ts}
+
+    def perform(self, context: Context, write: Write) -> Resource:
+        bot = client.identity(context)
+        with client.calling(context, "chat.update") as slack:
+            slack.chat_update(**write.payload)
+        return _resource(bot, self.channel, self.ts)
+
+    def find(self, context: Context, write: Write) -> Resource | None:
+        message = _read(context, self.channel, self.ts)
+        if message and _is_marked(message, write.key):
+            return _resource(client.identity(context), self.channel, self.ts)
+        return None
+
+
+def _marker(key: str) -> str:
+    return f"keel_{key}"
+
+
+def _is_marked(message: Json, key: str) -> bool:
+    """Slack can drop metadata with only a warning, and an update replaces the blocks, so either counts."""
+    in_metadata = ((message.get("metadata") or {}).get("event_payload") or {}).get("key") == key
+    return in_metadata or any(block.get("block_id") == _marker(key) for block in message.get("blocks") or ())
+
+
+def _is_by(message: Json, bot: Json) -> bool:
+    return bool({message.get("user"), message.get("bot_id")} & ({bot.get("user_id"), bot.get("bot_id")} - {None}))
+
+
+def _resource(bot: Json, channel: str, ts: str) -> Resource:
+    return Resource(ts, f"{bot['url'].rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}", {"channel": channel})
+
+
+def _read(context: Context, channel: str, ts: str) -> Json | None:
+    newest = client.history(context, channel, latest=ts, inclusive=True, limit=1)["messages"]
+    return next((message for message in newest if message["ts"] == ts), None)
+
+
+def _messages_since(context: Context, channel: str, earliest: datetime) -> Iterator[Json]:
+    """Newest first, in whole pages, until one reaches back far enough.
+
+    Slack's own `oldest` would hide the message altogether if this machine's clock ran fast.
+    """
+    cursor = None
+    while True:
+        page = client.history(context, channel, limit=200, cursor=cursor)
+        yield from page["messages"]
+        cursor = (page.get("response_metadata") or {}).get("next_cursor")
+        if not cursor or any(float(message["ts"]) < earliest.timestamp() for message in page["messages"]):
+            return
