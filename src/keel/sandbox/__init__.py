@@ -1,7 +1,16 @@
 """Stateful stand-ins for the apps, on loopback. Keel's real clients talk to them and cannot tell."""
 
 from keel.sandbox.core import Host, Mount
+from keel.sandbox.linear import Linear
+from keel.sandbox.notion import Notion
+from keel.sandbox.resend import Resend
+from keel.sandbox.slack import Slack
 
 
 class Sandbox(Host):
     """`with Sandbox() as sandbox:` serves each of these under its own name. `sandbox.env()` points Keel at them."""
+
+    linear = Mount(Linear)
+    notion = Mount(Notion)
+    resend = Mount(Resend)
+    slack = Mount(Slack)

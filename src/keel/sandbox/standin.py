@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
+PLAIN_TEXT = "text/plain; charset=utf-8"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -65,6 +67,13 @@ class Response:
     def events(cls, frames: Iterable[str]) -> Response:
         """Server-sent events. Each frame is its `event:` and `data:` lines, without the closing blank line."""
         return cls(200, (f"{frame}\n\n".encode() for frame in frames), {"Content-Type": "text/event-stream"})
+
+
+def record_page(found: Iterable[Iterable[str]]) -> Response:
+    """What a receipt's link opens: the paragraphs of the first record found, as plain text."""
+    for paragraphs in found:
+        return Response.text("\n\n".join(["[Keel sandbox]", *paragraphs]), content_type=PLAIN_TEXT)
+    return Response.text("The sandbox has no such record.", 404, PLAIN_TEXT)
 
 
 class Refusal(Exception):

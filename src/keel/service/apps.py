@@ -3,9 +3,17 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from keel.apps.health import Check, Health
+from keel.apps.linear.check import CHECK as LINEAR
+from keel.apps.notion.check import CHECK as NOTION
+from keel.apps.resend.check import CHECK as RESEND
+from keel.apps.slack.check import CHECK as SLACK
 from keel.runtime.context import Context
 
 CHECKS: tuple[Check, ...] = (
+    LINEAR,
+    NOTION,
+    RESEND,
+    SLACK,
 )
 
 
