@@ -4,6 +4,8 @@ from keel.sandbox.core import Host, Mount
 from keel.sandbox.linear import Linear
 from keel.sandbox.notion import Notion
 from keel.sandbox.resend import Resend
+from keel.sandbox.search import Brave, Searxng
+from keel.sandbox.sites import Sites
 from keel.sandbox.slack import Slack
 
 
@@ -14,3 +16,6 @@ class Sandbox(Host):
     notion = Mount(Notion)
     resend = Mount(Resend)
     slack = Mount(Slack)
+    sites = Mount(Sites)
+    brave = Mount(Brave)
+    searxng = Mount(Searxng)

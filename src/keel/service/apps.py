@@ -6,6 +6,7 @@ from keel.apps.health import Check, Health
 from keel.apps.linear.check import CHECK as LINEAR
 from keel.apps.notion.check import CHECK as NOTION
 from keel.apps.resend.check import CHECK as RESEND
+from keel.apps.search.check import CHECK as SEARCH
 from keel.apps.slack.check import CHECK as SLACK
 from keel.runtime.context import Context
 
@@ -14,6 +15,7 @@ CHECKS: tuple[Check, ...] = (
     NOTION,
     RESEND,
     SLACK,
+    SEARCH,
 )
 
 

@@ -51,6 +51,13 @@ class Quote(Record):
     """Positions of the facts that it supports."""
 
 
+class Opinion(Record):
+    """A judge's view of one page: its evidence, and why any other fact lacks it."""
+
+    quotes: list[Quote] = []
+    reason: str = ""
+
+
 class Source(Record):
     """A page that was opened and supports at least one fact. Every field comes from the page, none from a model."""
 
@@ -66,6 +73,8 @@ class Source(Record):
     doi: str | None = None
     accessed: dt.date
     quotes: list[Quote] = []
+    names_subject: bool = True
+    """False if it states the facts without naming the article's subject, which a reviewer should check."""
     reliability: Reliability = Reliability()
 
     @property
@@ -94,6 +103,8 @@ class Usage(Record):
     calls: int
     input_tokens: int
     output_tokens: int
+    cached_tokens: int = 0
+    cost: float | None = None
 
 
 class Findings(Record):

@@ -1,0 +1,103 @@
+"""Fit the local judge's weights on a WiCE file, and cross-validate the whole judge against plain word overlap.
+
+python -m benchmarks.support [FILE]
+"""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from keel.citations.research import checks, local_judge
+from keel.citations.research.circular import copies_article
+from keel.citations.research.claim import Claim
+from keel.citations.research.support import is_complete, weigh
+from keel.citations.research.text import Document
+from keel.evals.support import Example, Tally, read_examples
+from keel.runtime.errors import KeelError
+
+FOLDS = 10
+SHUFFLES = 5
+RIDGE = 0.1
+
+
+def passes(claim: Claim, page: Document, weights: local_judge.Weights = local_judge.WEIGHTS) -> bool:
+    return is_complete(claim, weigh(claim, [page], None, weights)[0])
+
+
+def fit(features: np.ndarray, truths: np.ndarray, checked: np.ndarray) -> local_judge.Weights:
+    """Logistic regression by Newton's method, with classes weighted equally, on the claims that pass the checks."""
+    importance = np.where(truths, 0.5 / truths.mean(), 0.5 / (1 - truths.mean())) * checked
+    weights = np.zeros(features.shape[1])
+    ridge = RIDGE * np.diag([0.0, *np.ones(len(weights) - 1)])
+    for _ in range(20):
+        chance = 1 / (1 + np.exp(-features @ weights))
+        curvature = (features.T * importance * chance * (1 - chance)) @ features + ridge
+        weights -= np.linalg.solve(curvature, features.T @ (importance * (chance - truths)) + ridge @ weights)
+    return tuple(round(float(weight), 2) for weight in weights)
+
+
+def cross_validate(truths: np.ndarray, predict: Callable[[np.ndarray], list[bool]]) -> list[float]:
+    """Balanced accuracy for each shuffle. `predict` is given the held-out rows, and may learn only from the others."""
+    scores = []
+    for seed in range(SHUFFLES):
+        folds = np.random.default_rng(seed).permutation(len(truths)) % FOLDS
+        predicted = np.zeros(len(truths), dtype=bool)
+        for fold in range(FOLDS):
+            predicted[folds == fold] = predict(folds == fold)
+        scores.append(accuracy(truths, predicted))
+    return scores
+
+
+def accuracy(truths: np.ndarray, predicted: np.ndarray) -> float:
+    return Tally.of(truths.tolist(), predicted.tolist()).balanced_accuracy
+
+
+def called_mirrors(examples: list[Example]) -> int:
+    """These pages were really cited, so few of them should look like copies of the article."""
+    return sum(
+        copies_article(example.claim, f"{example.meta.claim_context} {example.claim}", "\n".join(example.evidence))
+        for example in examples
+        if example.meta
+    )
+
+
+def main(examples: list[Example]) -> None:
+    truths = np.array([example.supported for example in examples])
+    started = time.process_time()
+    pairs = [example.prepare() for example in examples]
+    shipped = np.array([passes(claim, page) for claim, page in pairs])
+    milliseconds = 1000 * (time.process_time() - started) / len(pairs)
+    features = np.array([local_judge.cover(claim, claim.whole, page).features for claim, page in pairs])
+    checked = np.array([not any(checks.objection(claim, fact, page) for fact in claim.facts) for claim, page in pairs])
+    overlap = np.array(
+        [np.mean([value in page.vocabulary for value in claim.whole.vocabulary]) for claim, page in pairs]
+    )
+
+    def judge(held: np.ndarray) -> list[bool]:
+        weights = fit(features[~held], truths[~held], checked[~held])
+        return [passes(*pairs[row], weights) for row in np.flatnonzero(held)]
+
+    def baseline(held: np.ndarray) -> list[bool]:
+        cut = max(np.arange(0, 1, 0.02), key=lambda cut: accuracy(truths[~held], overlap[~held] >= cut))
+        return list(overlap[held] >= cut)
+
+    print(f"{len(pairs)} claims; balanced accuracy over {SHUFFLES} shuffles of {FOLDS} folds")
+    for name, predict in (("local judge", judge), ("word overlap (baseline)", baseline)):
+        scores = cross_validate(truths, predict)
+        print(f"  {name:<24} {np.mean(scores):.3f} ({min(scores):.3f} to {max(scores):.3f})")
+    print(f"shipped weights {local_judge.WEIGHTS}: {accuracy(truths, shipped):.3f}, {milliseconds:.1f} ms a claim")
+    print(f"weights fitted on this file: {fit(features, truths, checked)}")
+    print(f"cited pages taken for mirrors: {called_mirrors(examples)} of {len(examples)}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", type=Path, default=Path("../shared/wice/claim_dev.jsonl"))
+    try:
+        main(read_examples(parser.parse_args().file))
+    except KeelError as error:
+        sys.exit(str(error))

@@ -1,0 +1,1 @@
+"""Web search: Brave, or a SearXNG instance."""

@@ -1,0 +1,30 @@
+"""One search, on whichever engine is configured."""
+
+import re
+
+from keel.apps.search import searxng
+from keel.apps.search.brave import Brave
+from keel.apps.search.results import Results
+from keel.apps.search.settings import SearchSettings
+from keel.runtime.context import Context
+from keel.runtime.errors import OutcomeUnknown, Refused, Transient
+
+# Brave's limits.
+MOST_WORDS = 50
+MOST_CHARACTERS = 400
+# Only the words are kept, so that an article's text cannot act as an operator such as `site:`, `-word` or `!bang`.
+WORD = re.compile(r"\w+(?:[-'’.,]\w+)*")
+
+
+def search(context: Context, text: str) -> Results:
+    """Raises `Transient` in an outage, so that no hits always means that there are none."""
+    settings = context.config.read(SearchSettings)
+    query = " ".join(WORD.findall(text)[:MOST_WORDS])[:MOST_CHARACTERS]
+    try:
+        if settings.api_key:
+            return context.use(Brave).search(query)
+        if settings.searxng_url:
+            return searxng.search(context, settings.searxng_url, query)
+    except OutcomeUnknown as error:
+        raise Transient(error.message, fix=error.fix) from None
+    raise Refused("No web search is configured", fix=f"{settings.missing} Or give a source with `keel cite TASK URL`.")

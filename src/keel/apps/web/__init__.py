@@ -1,0 +1,1 @@
+"""Opening pages that strangers control, and reading their text and metadata."""

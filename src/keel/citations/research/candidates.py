@@ -1,0 +1,132 @@
+"""Opening candidates, and giving each its fate."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import dataclass
+from itertools import combinations
+
+from keel.apps.models import Model
+from keel.apps.web.page import Page
+from keel.apps.web.reader import open_page
+from keel.citations.research import checks, model_judge, screening
+from keel.citations.research.claim import Claim
+from keel.citations.research.findings import Candidate, Fate, Kind, Opinion, Question, Read, Reliability, Source
+from keel.citations.research.settings import ResearchSettings
+from keel.citations.research.support import as_evidence, weigh
+from keel.citations.research.text import Document
+from keel.runtime.context import Context
+from keel.runtime.errors import Refused, Transient
+
+KINDS: dict[str, Kind] = {
+    "ScholarlyArticle": "journal",
+    "NewsArticle": "news",
+    "ReportageNewsArticle": "news",
+    "Report": "report",
+    "Book": "book",
+}
+
+
+@dataclass
+class Examiner:
+    """Works on one claim during one step, and keeps count of what that took."""
+
+    context: Context
+    question: Question
+    model: Model | None
+
+    def __post_init__(self) -> None:
+        self.claim = Claim(self.question.claim, self.question.title, self.question.surroundings)
+        self.settings = self.context.config.read(ResearchSettings)
+        self.reads: list[Read] = []
+        self.checks = 0
+        self.retry_after: float | None = None
+
+    def verify(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Open every candidate that is still waiting, all at once, and judge those that may be cited."""
+        waiting = [candidate for candidate in candidates if candidate.fate in ("found", "unavailable")]
+        with ThreadPoolExecutor(len(waiting) or 1) as pool:
+            opening = [pool.submit(copy_context().run, self._open, candidate) for candidate in waiting]
+        opened = {candidate.url: future.result() for candidate, future in zip(waiting, opening, strict=True)}
+        settled = {url: outcome for url, outcome in opened.items() if isinstance(outcome, Candidate)}
+        pages = {url: outcome for url, outcome in opened.items() if isinstance(outcome, Page)}
+        documents = [as_evidence(page.text, _heading(page)) for page in pages.values()]
+        opinions = weigh(self.claim, documents, self.model)
+        for (url, page), document, opinion in zip(pages.items(), documents, opinions, strict=True):
+            settled[url] = self._judged(url, page, document, opinion)
+        self.checks += len(waiting)
+        self.reads += [Read(app="web", target=url, outcome=settled[url].reason) for url in opened]
+        return [settled.get(candidate.url, candidate) for candidate in candidates]
+
+    def rate(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Give every source that supports something its reliability, unless it has one."""
+        unrated = {c.url: c.source for c in candidates if c.source and c.source.reliability == Reliability()}
+        if self.model and unrated:
+            ratings = model_judge.rate(self.model, self.claim, list(unrated.values()))
+        else:
+            ratings = [screening.rate_address(source.url) for source in unrated.values()]
+        self.checks += len(unrated)
+        rated = dict(zip(unrated, ratings, strict=True))
+        return [self._rated(c, unrated[c.url], rated[c.url]) if c.url in rated else c for c in candidates]
+
+    def fewest(self, candidates: list[Candidate]) -> list[Candidate]:
+        """The smallest set that covers every fact; among equals, the more reliable, then the higher ranked."""
+        usable = [(c, c.source) for c in candidates if c.source and c.fate == "supports" and c.source.quotes]
+        usable.sort(key=lambda pair: (pair[1].reliability.rating != "reliable", not pair[1].names_subject))
+        needed = set(range(len(self.claim.facts)))
+        if set().union(*(source.facts for _, source in usable)) != needed:
+            return []
+        groups = (group for size in range(1, len(usable) + 1) for group in combinations(usable, size))
+        best = next(group for group in groups if set().union(*(source.facts for _, source in group)) == needed)
+        return [candidate for candidate, _ in best]
+
+    def _open(self, candidate: Candidate) -> Page | Candidate:
+        try:
+            page = open_page(self.context, candidate.url)
+        except Refused as error:
+            return settle(candidate, "unreadable", str(error))
+        except Transient as error:
+            self.retry_after = error.retry_after or self.retry_after
+            return settle(candidate, "unavailable", error.message)
+        refusal = screening.screen_page(self.question, self.settings, page)
+        return settle(candidate, *refusal) if refusal else page
+
+    def _judged(self, url: str, page: Page, document: Document, opinion: Opinion) -> Candidate:
+        if not opinion.quotes:
+            return Candidate(url=url, title=page.title, fate="unsupported", reason=opinion.reason)
+        source = Source(
+            url=page.url,
+            title=page.title,
+            authors=page.authors,
+            date=page.date,
+            site=page.site or screening.host_of(page.url),
+            kind=_kind(page),
+            pdf=page.pdf,
+            doi=page.doi,
+            accessed=self.context.clock.now().date(),
+            quotes=opinion.quotes,
+            names_subject=checks.names_subject(self.claim, document),
+        )
+        reason = f"It supports only part of the claim. {opinion.reason}" if opinion.reason else "It supports the claim"
+        return Candidate(url=url, title=page.title, fate="supports", reason=reason, source=source)
+
+    def _rated(self, candidate: Candidate, source: Source, rating: Reliability) -> Candidate:
+        rating = screening.editors_rating(self.settings, source.url) or rating
+        if rating.rating == "unreliable":
+            candidate = settle(candidate, "unreliable", f"It is not a reliable source. {rating.reason}")
+        elif not source.names_subject:
+            doubt = f"It does not name {self.claim.title}, so check that it is about the same subject."
+            rating = Reliability(reason=f"{doubt} {rating.reason}")
+        return candidate.model_copy(update={"source": source.model_copy(update={"reliability": rating})})
+
+
+def settle(candidate: Candidate, fate: Fate, reason: str) -> Candidate:
+    return candidate.model_copy(update={"fate": fate, "reason": reason})
+
+
+def _heading(page: Page) -> str:
+    return " | ".join(filter(None, [page.title, *page.authors, page.site, page.date]))
+
+
+def _kind(page: Page) -> Kind:
+    declared = (kind for name, kind in KINDS.items() if name in page.types)
+    return next(declared, "news" if screening.is_news(page.url) else "web")

@@ -1,0 +1,133 @@
+"""What code verifies whichever judge has spoken. Each check returns its objection, or nothing."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from keel.citations.research.claim import HONORIFICS, MONTHS, UNITS, Claim, Fact
+from keel.citations.research.text import Document, is_number, term, terms
+
+CLAUSE_END = re.compile(r",\s(?!\d{4})|;\s|\s(?=(?:and|but|after|before|while|when)\s)")
+YEAR = re.compile(r"1\d{3}|20\d\d")
+TYPOGRAPHY = str.maketrans("‘’“”–—‐‑", "''\"\"----")
+# Libya and Libyan are one name.
+NAME_PREFIX = 5
+# A passage with this share of a fact's words is about that fact.
+SAME_TOPIC = 0.6
+
+
+def objection(claim: Claim, fact: Fact, page: Document) -> str | None:
+    return _other_figure(fact, page) or _absent(claim, fact, page) or _broken_pair(fact, page) or _namesake(claim, page)
+
+
+def locate(quote: str, page: Document) -> str | None:
+    """The page's own spelling of a quote, which may differ from it only in spacing, case and typography."""
+    pieces = quote.translate(TYPOGRAPHY).strip(' \n"').split()
+    if not pieces:
+        return None
+    pattern = r"(?<!\w)" + r"\s+".join(map(re.escape, pieces)) + r"(?!\w)"
+    found = re.search(pattern, page.text.translate(TYPOGRAPHY), re.IGNORECASE)
+    return " ".join(page.text[found.start() : found.end()].split()) if found else None
+
+
+def beside_the_point(fact: Fact, quoted: set[str]) -> str | None:
+    """The quotes are real, but are not about the fact or give another year for it."""
+    if not fact.vocabulary & quoted:
+        return f'The judge\'s quote has nothing to do with "{fact}"'
+    stated, given = ({value for value in values if _kind(value) == "year"} for values in (fact.figures, quoted))
+    if stated and given and not stated & given:
+        return f"It gives {min(given)} where the claim says {min(stated)}"
+    return None
+
+
+def names_subject(claim: Claim, page: Document) -> bool:
+    # `The bridge` in the claim shows that Bridge alone does not identify Harwick Bridge.
+    common = claim.whole.vocabulary - claim.whole.names.keys()
+    distinctive = (claim.subject - common) or claim.subject
+    return sum(_mentions(page, name) for name in distinctive) >= min(2, len(distinctive))
+
+
+def _absent(claim: Claim, fact: Fact, page: Document) -> str | None:
+    absent = [figure for figure in fact.figures if figure not in page.vocabulary]
+    names = {name: word for name, word in fact.names.items() if not _mentions(page, name)}
+    # A source may call the article's subject by part of its name.
+    absent += [word for name, word in names.items() if not (name in claim.subject and names_subject(claim, page))]
+    return f"It does not mention {', '.join(absent)}" if absent else None
+
+
+def _namesake(claim: Claim, page: Document) -> str | None:
+    """The page never names the article's subject, but does name another of its kind: another Bridge, another Smith."""
+    if names_subject(claim, page) or " " not in claim.title:
+        return None
+    kind = re.escape(claim.title.split()[-1])
+    for other in re.finditer(rf"\b([A-Z]\w+) {kind}\b", f"{page.heading}\n{page.text}"):
+        if kind.istitle() and term(other[1]) and term(other[1]) not in claim.whole.vocabulary | HONORIFICS:
+            return f"It is about {other[0]}, not {claim.title}"
+    return None
+
+
+def _mentions(page: Document, name: str) -> bool:
+    if name in page.vocabulary:
+        return True
+    return len(name) >= NAME_PREFIX and any(
+        len(word) >= NAME_PREFIX and (word.startswith(name) or name.startswith(word)) for word in page.vocabulary
+    )
+
+
+def _broken_pair(fact: Fact, page: Document) -> str | None:
+    """A day belongs with its month and a number with its unit: 5 and May apart are not 5 May."""
+    for first, second in pairwise(fact.terms):
+        day = any(month in MONTHS and _is_day(number) for month, number in ((first, second), (second, first)))
+        if day or (is_number(first) and second in UNITS):
+            together = (sentence.terms for sentence in page.sentences if {first, second} <= sentence.vocabulary)
+            if not any(_close(first, second, found) for found in (*together, terms(page.heading))):
+                return f"It does not give {first} {second}"
+    return None
+
+
+def _is_day(value: str) -> bool:
+    return value.isdecimal() and int(value) <= 31
+
+
+def _close(first: str, second: str, found: list[str]) -> bool:
+    """Side by side, or nearly, as in `5 to 7 May`."""
+    return any(second in found[max(0, at - 2) : at + 3] for at, value in enumerate(found) if value == first)
+
+
+def _other_figure(fact: Fact, page: Document) -> str | None:
+    """The clause that best matches the fact gives another figure, even if the right one is elsewhere on the page."""
+    topic = {value for value in (*terms(fact.label), *fact.terms) if not _kind(value)}
+    if not (fact.figures and topic):
+        return None
+    clauses = [
+        (len(topic & clause) / len(topic), clause)
+        for sentence in page.sentences
+        if topic & sentence.vocabulary
+        for clause in _clauses(sentence.text)
+    ]
+    for figure in fact.figures:
+        best = max((share for share, clause in clauses if figure in clause), default=0)
+        for share, clause in clauses:
+            rivals = [value for value in clause - set(fact.figures) if _kind(value) == _kind(figure)]
+            if rivals and (share == 1 > best or (share >= SAME_TOPIC and share >= 2 * best)):
+                return f"It gives {min(rivals)} where the claim says {figure}"
+    return None
+
+
+def _kind(value: str) -> str | None:
+    if value in MONTHS:
+        return "month"
+    if is_number(value):
+        return "year" if YEAR.fullmatch(value) else "number"
+    return None
+
+
+def _clauses(sentence: str) -> Iterator[set[str]]:
+    """The sentence cut so that each part has figures of its own."""
+    current: set[str] = set()
+    for part in map(terms, CLAUSE_END.split(sentence)):
+        if (set(map(_kind, current)) & set(map(_kind, part))) - {None}:
+            yield current
+            current = set()
+        current.update(part)
+    yield current

@@ -1,0 +1,98 @@
+"""Judging support without a model: rank the page's sentences, then measure how much of the claim they cover."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from keel.citations.research.claim import UNITS, Claim, Fact
+from keel.citations.research.contradictions import contradiction
+from keel.citations.research.findings import Opinion, Quote
+from keel.citations.research.text import Document, Sentence, is_number, term, terms
+
+Weights = tuple[float, ...]
+
+# A logistic regression on `Coverage.features`. `python -m benchmarks.support` fits and cross-validates it.
+WEIGHTS: Weights = (-3.0, 3.0, 3.0, -1.0)
+# The share that a fact needs to stand by itself, and the share it needs when the claim as a whole is supported.
+ALONE = 0.8
+AMONG_OTHERS = 0.25
+TERMS_PER_SENTENCE = 5
+MOST_SENTENCES = 3
+WINDOW = 3
+LONGEST_GAP = 6
+EMPTY_LABELS = frozenset(map(term, ["year", "date", "number", "total", "notes"]))
+
+
+@dataclass(frozen=True)
+class Coverage:
+    passages: list[Sentence]
+    """The few sentences that cover the most, best first."""
+    share: float
+    window_share: float
+    """The share in the best run of consecutive sentences."""
+    gap: int
+    """The most terms in a row that the passages lack: a part of the claim that the page leaves out."""
+
+    @property
+    def features(self) -> tuple[float, ...]:
+        return 1.0, self.share, self.window_share, min(self.gap, LONGEST_GAP) / LONGEST_GAP
+
+    def convinces(self, weights: Weights) -> bool:
+        return sum(weight * value for weight, value in zip(weights, self.features, strict=True)) > 0
+
+
+def judge(claim: Claim, page: Document, weights: Weights = WEIGHTS) -> Opinion:
+    enough = AMONG_OTHERS if cover(claim, claim.whole, page).convinces(weights) else ALONE
+    quotes, reasons = [], []
+    for position, fact in enumerate(claim.facts):
+        passages = _cell(claim, fact, page) if fact.label else _prose(claim, fact, page, enough)
+        if not passages:
+            reasons.append(f'No passage states "{fact}"')
+        elif problem := contradiction(claim, fact, passages[0]):
+            reasons.append(f'{problem}: "{passages[0].text}"')
+        else:
+            quotes += [Quote(text=passage.text, facts=[position]) for passage in passages]
+    return Opinion(quotes=quotes, reason=next(iter(reasons), ""))
+
+
+def cover(claim: Claim, fact: Fact, page: Document) -> Coverage:
+    # A page about the article's subject does not repeat its name in every sentence.
+    wanted = fact.vocabulary - (claim.subject & page.vocabulary) or fact.vocabulary
+    shared = [wanted & sentence.vocabulary for sentence in page.sentences]
+    relevant = [at for at, found in enumerate(shared) if found]
+    if not relevant:
+        return Coverage([], 0, 0, len(wanted))
+    missing, passages = set(wanted), []
+    for _ in range(min(MOST_SENTENCES, 1 + len(fact.vocabulary) // TERMS_PER_SENTENCE)):
+        best = max(relevant, key=lambda at: (len(shared[at] & missing), _likeness(fact, page.sentences[at])))
+        if shared[best] & missing:
+            passages.append(page.sentences[best])
+            missing -= shared[best]
+    window = max(len(frozenset().union(*shared[at : at + WINDOW])) for at in relevant)
+    gaps = (len(list(run)) for absent, run in groupby(fact.terms, missing.__contains__) if absent)
+    return Coverage(passages, 1 - len(missing) / len(wanted), window / len(wanted), max(gaps, default=0))
+
+
+def _likeness(fact: Fact, sentence: Sentence) -> int:
+    return len(fact.vocabulary & sentence.vocabulary)
+
+
+def _prose(claim: Claim, fact: Fact, page: Document, enough: float) -> list[Sentence]:
+    coverage = cover(claim, fact, page)
+    # The right names and dates are not enough if nothing says what happened.
+    action = fact.vocabulary - claim.subject - fact.names.keys() - set(fact.figures) - UNITS
+    told = not action or any(action & passage.vocabulary for passage in coverage.passages)
+    return coverage.passages if told and coverage.share >= enough else []
+
+
+def _cell(claim: Claim, fact: Fact, page: Document) -> list[Sentence]:
+    """A sentence with the value. A bare number or date could be anything, so it needs a word of its label nearby."""
+    label = set(terms(fact.label)) - claim.subject - EMPTY_LABELS
+    bare = all(is_number(value) or value in fact.figures for value in fact.terms)
+    options = []
+    for before, sentence in zip([None, *page.sentences], page.sentences, strict=False):
+        if fact.vocabulary and _likeness(fact, sentence) >= ALONE * len(fact.vocabulary):
+            headed = [before] if before and before.vocabulary <= label else []
+            labelled = len(label & sentence.vocabulary) + len(headed)
+            if labelled or not (bare and label):
+                options.append((labelled, [sentence, *headed]))
+    return max(options, key=lambda option: option[0])[1] if options else []

@@ -1,0 +1,110 @@
+"""Sources that may not be cited whatever they say, and what an address alone tells of reliability."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote, urlsplit
+
+from keel.apps.web.page import Page
+from keel.citations.research import sites
+from keel.citations.research.circular import why_circular
+from keel.citations.research.findings import Fate, Question, Reliability
+from keel.citations.research.settings import ResearchSettings
+
+Refusal = tuple[Fate, str]
+
+ARCHIVED = re.compile(r"^https?://web\.archive\.org/web/\w+/(?=http)")
+WIKI_PATH = re.compile(r"/?$|/(?:wiki|w)/|.*/(?:index|api)\.php")
+COMMUNITY = re.compile(r"^(?:forums?|community|answers|boards?)\.|/(?:forums?|threads)/|/(?:viewtopic|showthread)\.php")
+COMMUNITY_SOFTWARE = re.compile(r"mediawiki|dokuwiki|discourse|phpbb|vbulletin|xenforo|blogger", re.IGNORECASE)
+COMMUNITY_TYPES = {"DiscussionForumPosting", "QAPage", "SocialMediaPosting"}
+OFFICIAL = re.compile(r"\.(?:gov|mil|int|edu|(?:gov|govt|gouv|ac|edu)\.[a-z]{2}|gc\.ca|europa\.eu)$")
+# The whole title, or its first part: `Sign in | Example` is junk, `Sign in the sky puzzles town` is not.
+JUNK_TITLE = re.compile(
+    r"(?:(?:re|h)?captcha(?: \w+)?|just a moment|one moment,? please|please wait|attention required|access denied"
+    r"|(?:please )?(?:sign|log)[ -]?(?:in|on|up)(?: (?:to|or|required)\b.*)?|subscribe(?: to (?:read|continue).*)?"
+    r"|are you (?:a )?(?:robot|human)|(?:human|bot) verification|verify(?:ing)? (?:that )?you.*|security check.*"
+    r"|checking your browser.*|robot check|before you continue.*|(?:please )?enable (?:javascript|cookies).*"
+    r"|(?:error )?(?:[45]\d\d\W*)?(?:(?:page |file )?not found|forbidden|error|service unavailable|too many requests)"
+    r"|(?:error )?40[34]|untitled(?: document| page)?|no title|loading|redirecting|request rejected|account suspended"
+    r"|.*domain (?:name )?is for sale.*)[.…!?]*(?:\s*[|–—·].*|\s-\s.*)?",
+    re.IGNORECASE,
+)
+
+
+def screen_address(question: Question, settings: ResearchSettings, url: str) -> Refusal | None:
+    try:
+        host, path = _place(url)
+        own = urlsplit(ARCHIVED.sub("", url)).netloc.lower() == question.wiki_host.lower()
+    except ValueError:
+        return "unreadable", "It is not a valid web address"
+    if own and WIKI_PATH.match(path):
+        return "circular", "It is the wiki itself"
+    if _listed(url, sites.WIKIPEDIA):
+        return "circular", "It is Wikipedia, a sister project or a known mirror"
+    if _listed(url, settings.deny_list.split(",")):
+        return "denied", "It is on KEEL_SOURCE_DENY_LIST"
+    if _trusted(settings, url):
+        return None
+    if _listed(url, sites.DEPRECATED):
+        return "denied", "Wikipedia has deprecated this site"
+    if _listed(url, sites.USER_GENERATED) or COMMUNITY.search(host + path):
+        return "user_generated", "Its content is user-generated"
+    return None
+
+
+def screen_page(question: Question, settings: ResearchSettings, page: Page) -> Refusal | None:
+    # A redirect may have led somewhere else.
+    if refusal := screen_address(question, settings, page.url):
+        return refusal
+    if not any(char.isalnum() for char in page.title):
+        return "untitled", "It has no title"
+    if JUNK_TITLE.fullmatch(page.title):
+        return "untitled", f'Its title, "{page.title}", is that of a barrier or an error page'
+    if reason := why_circular(question, page):
+        return "circular", reason
+    if not _trusted(settings, page.url) and (COMMUNITY_SOFTWARE.search(page.generator) or page.types & COMMUNITY_TYPES):
+        return "user_generated", "It is a wiki, forum or blog-host page, so its content is user-generated"
+    return None
+
+
+def editors_rating(settings: ResearchSettings, url: str) -> Reliability | None:
+    return (
+        Reliability(rating="reliable", reason="It is on KEEL_SOURCE_TRUST_LIST.") if _trusted(settings, url) else None
+    )
+
+
+def rate_address(url: str) -> Reliability:
+    host, path = _place(url)
+    if OFFICIAL.search(host) and not path.startswith("/~"):
+        return Reliability(rating="reliable", reason="A government or academic site.")
+    if _listed(url, sites.NEWS + sites.SCHOLARLY):
+        return Reliability(rating="reliable", reason="An established publisher.")
+    return Reliability(reason=f"Keel does not know {host}. Check that it has editorial oversight.")
+
+
+def is_news(url: str) -> bool:
+    return _listed(url, sites.NEWS)
+
+
+def host_of(url: str) -> str:
+    return _place(url)[0]
+
+
+def _trusted(settings: ResearchSettings, url: str) -> bool:
+    return _listed(url, settings.trust_list.split(","))
+
+
+def _place(url: str) -> tuple[str, str]:
+    """Host and path; for an archived copy, those of the original."""
+    parts = urlsplit(ARCHIVED.sub("", url))
+    return (parts.hostname or "").rstrip(".").removeprefix("www."), unquote(parts.path).lower()
+
+
+def _listed(url: str, entries: Iterable[str]) -> bool:
+    """An entry covers its subdomains, and if it has a path, only what lies under that."""
+    host, path = _place(url)
+    for entry in entries:
+        domain, _, under = re.sub(r"^(?:https?://)?(?:www\.|\*?\.)?|:\d+", "", entry.strip().lower()).partition("/")
+        if domain and f".{host}".endswith(f".{domain}") and f"{path}/".startswith(f"/{under}".rstrip("/") + "/"):
+            return True
+    return False

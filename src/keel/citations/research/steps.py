@@ -1,0 +1,110 @@
+"""Research in three steps. Finding no source is a result; an outage raises `Transient` and is never that result."""
+
+from keel.apps.models import choose_model
+from keel.apps.search.client import search
+from keel.citations.research.candidates import Examiner, settle
+from keel.citations.research.claim import Claim
+from keel.citations.research.findings import Candidate, Findings, Question, Read, Usage
+from keel.citations.research.queries import promising, queries
+from keel.citations.research.screening import screen_address
+from keel.citations.research.settings import ResearchSettings
+from keel.runtime.context import Context
+from keel.runtime.errors import Transient
+
+LONGEST_TITLE = 200
+
+
+def search_sources(context: Context, question: Question) -> Findings:
+    """Split the claim into facts and list the pages worth opening."""
+    claim = Claim(question.claim, question.title, question.surroundings)
+    settings = context.config.read(ResearchSettings)
+    if question.url:
+        searches, listed = {}, [Candidate(url=question.url.strip())]
+    else:
+        searches = {query: search(context, query) for query in queries(claim)}
+        hits = promising(claim, list(searches.values()))
+        listed = [Candidate(url=hit.url, title=hit.title[:LONGEST_TITLE]) for hit in hits]
+    # What its address rules out is never opened, and so does not use up a place.
+    kept: list[Candidate] = []
+    refused: list[Candidate] = []
+    for candidate in listed:
+        if len(kept) == settings.candidate_limit:
+            break
+        if refusal := screen_address(question, settings, candidate.url):
+            refused.append(settle(candidate, *refusal))
+        else:
+            kept.append(candidate)
+    found = f"{_count(len(kept), 'candidate')} for {_count(len(claim.facts), 'fact')}"
+    return Findings(
+        facts=[str(fact) for fact in claim.facts],
+        candidates=kept + refused[: settings.candidate_limit],
+        detail="Using the editor's own source" if question.url else found,
+        counters={"queries": len(searches), "candidates": len(kept)},
+        reads=[
+            Read(app="search", target=query, outcome=f"{_count(len(results.hits), 'result')} from {results.engine}")
+            for query, results in searches.items()
+        ],
+    )
+
+
+def verify_support(context: Context, question: Question, found: Findings) -> Findings:
+    """Open the candidates, refuse those that may not be cited, and find which facts the others support."""
+    examiner = Examiner(context, question, choose_model(context, "citations"))
+    candidates = examiner.verify(found.candidates)
+    if not examiner.fewest(candidates):
+        _raise_if_any_unavailable(examiner, candidates)
+    judge = examiner.model.name if examiner.model else "local"
+    supporting = sum(candidate.fate == "supports" for candidate in candidates)
+    detail = f"Support in {supporting} of {_count(examiner.checks, 'candidate')} ({judge} judge)"
+    return _report(examiner, found, candidates=candidates, detail=detail, judge=judge)
+
+
+def assess_reliability(context: Context, question: Question, found: Findings) -> Findings:
+    """Rate the supporting sources, and choose the fewest that cover every fact."""
+    examiner = Examiner(context, question, choose_model(context, "citations"))
+    candidates = found.candidates
+    if examiner.fewest(candidates):
+        candidates = examiner.rate(candidates)
+    if not examiner.fewest(candidates):
+        # Pages that were down did not matter while others seemed to do. The step before will not run again for them.
+        candidates = examiner.rate(examiner.verify(candidates)) if _unavailable(candidates) else candidates
+    chosen = examiner.fewest(candidates)
+    if not chosen:
+        _raise_if_any_unavailable(examiner, candidates)
+        return _report(examiner, found, candidates=candidates, detail="No reliable source covers every fact")
+    sources = [candidate.source for candidate in chosen if candidate.source]
+    detail = "; ".join(f"{source.site}: reliability {source.reliability.rating}" for source in sources)
+    candidates = [_final(candidate, chosen) for candidate in candidates]
+    return _report(examiner, found, candidates=candidates, sources=sources, detail=detail)
+
+
+def _final(candidate: Candidate, chosen: list[Candidate]) -> Candidate:
+    if candidate in chosen:
+        return settle(candidate, "cited", candidate.reason)
+    if candidate.fate == "supports":
+        return settle(candidate, "spare", f"Not needed. {candidate.reason}")
+    return candidate
+
+
+def _unavailable(candidates: list[Candidate]) -> list[Candidate]:
+    return [candidate for candidate in candidates if candidate.fate == "unavailable"]
+
+
+def _raise_if_any_unavailable(examiner: Examiner, candidates: list[Candidate]) -> None:
+    if down := _unavailable(candidates):
+        raise Transient(
+            "Could not open " + "; ".join(f"{candidate.url} ({candidate.reason})" for candidate in down),
+            fix="Try again later, or give another source with `keel cite TASK URL`.",
+            retry_after=examiner.retry_after,
+        )
+
+
+def _report(examiner: Examiner, found: Findings, **changes: object) -> Findings:
+    model = examiner.model
+    usage = Usage(model=model.name, **model.usage.model_dump()) if model and model.usage.calls else None
+    spent = {"counters": {"checks": examiner.checks}, "reads": examiner.reads, "usage": usage}
+    return found.model_copy(update=spent | changes)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

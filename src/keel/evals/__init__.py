@@ -1,0 +1,1 @@
+"""Measurements of Keel itself, run by `keel eval`."""
