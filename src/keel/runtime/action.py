@@ -76,6 +76,10 @@ class Action(BaseModel, ABC):
     deduplicates_for: ClassVar[timedelta] = timedelta(0)
     """How long the app itself ignores a repeat of the same key and payload."""
 
+    def editable_text(self) -> dict[str, str]:
+        """The fields that a reviewer may change, as they stand."""
+        return {name: getattr(self, name) or "" for name in self.editable}
+
     def unavailable(self, context: Context) -> str | None:
         """Why this cannot run here, if its app is not configured."""
         return None
@@ -91,7 +95,7 @@ class Action(BaseModel, ABC):
     def prepare(self, context: Context, key: str, links: Mapping[str, Resource]) -> Json | Resource | Wait:
         """The payload to freeze in the intent. May read the app, but never writes.
 
-        Return a `Resource` if the result is already there: it is then read back like any other.
+        Return a `Resource` if the result is already there: it is then read back, with an empty payload.
         """
         return self.model_dump(mode="json")
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, Generic, TypeVar
 
+from keel.runtime.action import Json
 from keel.runtime.plan import Plan
 
 Facts = TypeVar("Facts")
@@ -30,11 +31,23 @@ class Verdict:
     rule: str = ""
     """Filled in by the runtime."""
 
+    def to_json(self) -> Json:
+        return {
+            "rule": self.rule,
+            "effect": self.effect.value,
+            "reason": self.reason,
+            "actions": list(self.actions or ()),
+            "evidence": list(self.evidence),
+            "until": self.until and self.until.isoformat(),
+        }
+
 
 @dataclass(frozen=True)
 class Rule(Generic[Facts]):
     name: str
     check: Callable[[Facts, Plan], Verdict | None]
+    workflow: str | None = None
+    """For a rule installed on its own: the workflow it applies to, if not all."""
 
 
 def rule(check: Callable[[Facts, Plan], Verdict | None]) -> Rule[Facts]:

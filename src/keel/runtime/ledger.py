@@ -1,0 +1,115 @@
+"""The append-only record of everything Keel read, decided, wrote, refused and skipped."""
+
+import json
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+
+from keel.runtime.context import Context
+from keel.runtime.store.tables import events, tasks
+
+KEEL = "keel"
+_APPEND = events.insert()
+
+
+class Kind(StrEnum):
+    """The runtime's own kinds of event. A workflow may add others, such as `tool_call`."""
+
+    STATE = "state"
+    STEP = "step"
+    READ = "read"
+    PLAN = "plan"
+    VERDICT = "verdict"
+    DECISION = "decision"
+    PREVIEW = "preview"
+    INTENT = "intent"
+    WRITE = "write"
+    REFUSAL = "refusal"
+    UNKNOWN = "unknown"
+    LOOKUP = "lookup"
+    VERIFICATION = "verification"
+    WAIT = "wait"
+    FAILURE = "failure"
+    SKIP = "skip"
+    TAKEOVER = "takeover"
+
+
+class Change:
+    """A transaction. Its events commit with it, or not at all."""
+
+    def __init__(self, context: Context, connection: sa.Connection, actor: str) -> None:
+        self.context = context
+        self.connection = connection
+        self.actor = actor
+        self.now = context.clock.now()
+        self.events: list[dict[str, Any]] = []
+
+    def record(self, task_id: str | None, kind: str, summary: str, /, **data: Any) -> None:
+        redact = self.context.config.redact
+        self.events.append(
+            {
+                "at": self.now,
+                "task_id": task_id,
+                "kind": str(kind),
+                "actor": self.actor,
+                "summary": redact(summary),
+                "data": _redacted(self.context, json.loads(json.dumps(data, default=str))),
+            }
+        )
+
+
+@contextmanager
+def change(context: Context, actor: str = KEEL) -> Iterator[Change]:
+    with context.db.write() as connection:
+        current = Change(context, connection, actor)
+        yield current
+        if current.events:
+            connection.execute(_APPEND, current.events)
+
+
+def record(context: Context, task_id: str | None, kind: str, summary: str, /, **data: Any) -> None:
+    """An event that changes nothing else, such as a read."""
+    with change(context) as current:
+        current.record(task_id, kind, summary, **data)
+
+
+def read(
+    context: Context,
+    *,
+    task_id: str | None = None,
+    kinds: Collection[str] = (),
+    after: int | None = None,
+    before: int | None = None,
+    since: datetime | None = None,
+    limit: int | None = None,
+    newest_first: bool = False,
+) -> Iterator[dict[str, Any]]:
+    query = sa.select(events, tasks.c.workflow, tasks.c.subject).outerjoin(tasks, tasks.c.id == events.c.task_id)
+    if task_id:
+        query = query.where(events.c.task_id == task_id)
+    if kinds:
+        query = query.where(events.c.kind.in_(kinds))
+    if after is not None:
+        query = query.where(events.c.id > after)
+    if before is not None:
+        query = query.where(events.c.id < before)
+    if since:
+        query = query.where(events.c.at >= since)
+    query = query.order_by(events.c.id.desc() if newest_first else events.c.id).limit(limit)
+    with context.db.read() as connection:
+        for row in connection.execute(query).mappings():
+            yield {**row, "at": row["at"].isoformat()}
+
+
+def _redacted(context: Context, value: Any) -> Any:
+    if isinstance(value, str):
+        return context.config.redact(value)
+    if isinstance(value, list):
+        return [_redacted(context, item) for item in value]
+    if isinstance(value, dict):
+        return {name: _redacted(context, item) for name, item in value.items()}
+    return value

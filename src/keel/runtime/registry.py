@@ -1,0 +1,29 @@
+"""Workflows and rules, found through entry points. The built-in ones arrive the same way."""
+
+from importlib.metadata import entry_points
+from typing import Any
+
+from keel.runtime.context import Context
+from keel.runtime.errors import BadInput
+from keel.runtime.policy import Rule
+from keel.runtime.workflow import Workflow
+
+
+class Registry:
+    def __init__(self, context: Context) -> None:
+        self._loaded = {workflow.name: workflow for workflow in context.given_workflows}
+        self._installed = {point.name: point for point in entry_points(group="keel.workflows")}
+        self._added_rules = [*context.given_rules, *(point.load() for point in entry_points(group="keel.rules"))]
+
+    def names(self) -> list[str]:
+        return sorted({*self._loaded, *self._installed})
+
+    def workflow(self, name: str) -> Workflow:
+        if name not in self._loaded:
+            if name not in self._installed:
+                raise BadInput(f"No workflow named {name!r} is installed", fix=f"Use {' or '.join(self.names())}.")
+            self._loaded[name] = self._installed[name].load()()
+        return self._loaded[name]
+
+    def rules(self, workflow: Workflow) -> list[Rule[Any]]:
+        return [*workflow.rules, *(rule for rule in self._added_rules if rule.workflow in (None, workflow.name))]

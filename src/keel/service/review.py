@@ -1,0 +1,97 @@
+"""What people do with tasks: read what would be written, decide, and repair. Each returns the task in full."""
+
+from datetime import timedelta
+
+from keel.runtime import gate, repair, tasks, views
+from keel.runtime.context import Context
+from keel.runtime.errors import BadInput
+from keel.runtime.gate import Edits
+from keel.runtime.repair import Resolution
+from keel.runtime.states import State, Status
+from keel.runtime.views import Json
+
+LONGEST_SNOOZE_DAYS = 365
+
+
+def present(context: Context, task: str) -> Json:
+    """The task, each of its actions with a `preview` (a list of notes) and its `editable` text."""
+    found = tasks.get(context, task)
+    shown = views.detail(context, found.id)
+    if shown["plan"]:
+        plan = context.workflow(found.workflow).load_plan(shown["plan"])
+        for entry, action in zip(shown["actions"], plan.actions, strict=True):
+            entry["preview"] = [note.model_dump() for note in action.preview(context)]
+            entry["editable"] = action.editable_text() if entry["status"] in (Status.PLANNED, Status.DEFERRED) else {}
+    return shown
+
+
+def approve(
+    context: Context,
+    task: str,
+    reviewer: str,
+    *,
+    plan_hash: str | None = None,
+    edits: Edits | None = None,
+    note: str = "",
+) -> Json:
+    """Approve the plan with this hash, or with `edits`, the new plan that they make of it."""
+    found = tasks.get(context, task)
+    if edits:
+        seen = found
+        found = gate.edit(context, seen, reviewer, edits, plan_hash=plan_hash)
+        if found.state is not State.GATE_PENDING or _asks(found) - _asks(seen):
+            # The rules now say something that the reviewer has not read.
+            return views.detail(context, found.id)
+        plan_hash = plan_hash if found.plan_id == seen.plan_id else None
+    return views.detail(context, gate.approve(context, found, reviewer, plan_hash=plan_hash, note=note).id)
+
+
+def edit(context: Context, task: str, reviewer: str, edits: Edits, *, plan_hash: str | None = None) -> Json:
+    return views.detail(context, gate.edit(context, tasks.get(context, task), reviewer, edits, plan_hash=plan_hash).id)
+
+
+def reject(context: Context, task: str, reviewer: str, reason: str, *, plan_hash: str | None = None) -> Json:
+    return views.detail(
+        context, gate.reject(context, tasks.get(context, task), reviewer, reason, plan_hash=plan_hash).id
+    )
+
+
+def snooze(context: Context, task: str, reviewer: str, days: float) -> Json:
+    """Zero days ends a snooze."""
+    if not 0 <= days <= LONGEST_SNOOZE_DAYS:
+        raise BadInput(f"A snooze lasts from 0 to {LONGEST_SNOOZE_DAYS} days")
+    until = context.clock.now() + timedelta(days=days) if days else None
+    return views.detail(context, gate.snooze(context, tasks.get(context, task), reviewer, until).id)
+
+
+def retry(context: Context, task: str, person: str) -> Json:
+    return views.detail(context, repair.retry(context, tasks.get(context, task), gate.named(person)).id)
+
+
+def resolve(
+    context: Context,
+    task: str,
+    person: str,
+    resolution: Resolution = Resolution.LOOK_AGAIN,
+    *,
+    action: str | None = None,
+    resource_id: str | None = None,
+) -> Json:
+    found = tasks.get(context, task)
+    repair.resolve(context, found, gate.named(person), resolution, action_type=action, resource_id=resource_id)
+    return views.detail(context, found.id)
+
+
+def replay(context: Context, task: str) -> Json:
+    """The task, with each finished action reported as `skipped` beside its original receipt."""
+    found = tasks.get(context, task)
+    skipped = repair.replay(context, found)
+    shown = views.detail(context, found.id)
+    for action in shown["actions"]:
+        if action["key"] in skipped:
+            action.update(status=Status.SKIPPED.value, reason="already written")
+    return shown
+
+
+def _asks(task: tasks.Task) -> set[str]:
+    return {verdict["rule"] for verdict in task.verdicts if verdict["effect"] == "require_approval"}

@@ -1,0 +1,68 @@
+"""Finding work and doing it."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager
+
+from keel.runtime import tasks
+from keel.runtime.context import Context
+from keel.runtime.drain import drain
+from keel.runtime.views import Json
+from keel.runtime.workflow import Search
+from keel.service.tasks import summaries
+
+# Long enough for every back-off, and for a lost request to settle.
+PATIENCE_SECONDS = 120
+
+
+class _Foreground:
+    """Whether `run` should use the engine. It is global, so only a process's own entry point turns it on."""
+
+    def __init__(self, context: Context) -> None:
+        self.uses_engine = False
+
+
+@contextmanager
+def on_engine(context: Context) -> Iterator[None]:
+    """Within this block `run` works through DBOS. Outside it, tasks advance on plain threads."""
+    foreground = context.use(_Foreground)
+    foreground.uses_engine = True
+    try:
+        yield
+    finally:
+        foreground.uses_engine = False
+
+
+def discover(context: Context, workflow: str, search: Search | None = None) -> list[Json]:
+    """Open a task for each opportunity that has none, and return the new tasks."""
+    found = context.workflow(workflow)
+    opened = (tasks.open_task(context, found, each) for each in found.discover(context, search or Search()))
+    return summaries(context, [task.id for task, is_new in opened if is_new])
+
+
+def run(
+    context: Context,
+    *,
+    only: Collection[str] | None = None,
+    max_steps: int | None = None,
+    wait: bool = False,
+    on_advanced: Callable[[Json], None] | None = None,
+) -> list[Json]:
+    """Recover, advance what is due, and return the tasks that moved. With `wait`, sit out short back-offs too."""
+    moved: dict[str, None] = {}
+
+    def note(task_id: str) -> None:
+        moved[task_id] = None
+        if on_advanced:
+            on_advanced(summaries(context, [task_id])[0])
+
+    patience = PATIENCE_SECONDS if wait else 0
+    if context.use(_Foreground).uses_engine:
+        from keel.runtime.engine import Engine
+
+        with closing(Engine(context)) as engine:
+            drain(
+                context, only=only, max_advances=max_steps, patience=patience, on_advanced=note, through=engine.advance
+            )
+    else:
+        drain(context, only=only, max_advances=max_steps, patience=patience, on_advanced=note)
+    return summaries(context, moved)
