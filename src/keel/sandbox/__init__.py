@@ -7,6 +7,7 @@ from keel.sandbox.resend import Resend
 from keel.sandbox.search import Brave, Searxng
 from keel.sandbox.sites import Sites
 from keel.sandbox.slack import Slack
+from keel.sandbox.wiki import Wiki
 
 
 class Sandbox(Host):
@@ -19,3 +20,4 @@ class Sandbox(Host):
     sites = Mount(Sites)
     brave = Mount(Brave)
     searxng = Mount(Searxng)
+    wiki = Mount(Wiki)

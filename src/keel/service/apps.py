@@ -8,6 +8,7 @@ from keel.apps.notion.check import CHECK as NOTION
 from keel.apps.resend.check import CHECK as RESEND
 from keel.apps.search.check import CHECK as SEARCH
 from keel.apps.slack.check import CHECK as SLACK
+from keel.apps.wiki.check import CHECK as WIKI
 from keel.runtime.context import Context
 
 CHECKS: tuple[Check, ...] = (
@@ -15,6 +16,7 @@ CHECKS: tuple[Check, ...] = (
     NOTION,
     RESEND,
     SLACK,
+    WIKI,
     SEARCH,
 )
 

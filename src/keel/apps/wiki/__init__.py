@@ -1,0 +1,1 @@
+"""MediaWiki, through its Action API."""

@@ -1,0 +1,169 @@
+"""The citations workflow's one write: replace a tag with the approved footnotes."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from pydantic import model_validator
+
+from keel.apps.wiki.reader import Page, Wiki
+from keel.apps.wiki.settings import WikiSettings
+from keel.apps.wiki.writer import save
+from keel.citations.amendments import form_fields
+from keel.citations.claims import Anchor, Article, Spot, read_article
+from keel.citations.pages import locate, open_article, require_article
+from keel.citations.rendering import Citation, DateStyle, escape_url
+from keel.citations.splice import Splice, checked_splice
+from keel.runtime.action import Action, Json, Note, Resource, Wait, Write
+from keel.runtime.context import Context
+from keel.runtime.errors import RETRYABLE, Mismatch, NotFound, OutcomeUnknown, Transient, Undone
+
+SUMMARY = "Add a citation for a tagged claim (drafted with Keel, an AI-assisted tool, and reviewed by a person)"
+
+
+def marker(key: str) -> str:
+    return f"keel:{key[:16]}"
+
+
+class EditWikiPage(Action):
+    type: ClassVar[str] = "edit_wiki_page"
+    app: ClassVar[str] = "wiki"
+    title: ClassVar[str] = "Wiki edit"
+    outreach: ClassVar[bool] = True
+
+    wiki: str
+    page_id: int
+    page_title: str
+    anchor: Anchor
+    citations: tuple[Citation, ...]
+    date_style: DateStyle
+    footnotes: str
+    """The citations as wikitext: exactly what is approved and saved."""
+    excerpt: str
+    """The wikitext around the tag when the edit was drafted, which `change` applies to."""
+    change: Splice
+
+    def editable_text(self) -> dict[str, str]:
+        fields = form_fields(len(self.citations))
+        return {name: getattr(self.citations[position], field) for name, (position, field) in fields.items()}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_amendments(cls, values: Json) -> Json:
+        values, citations = dict(values), [dict(citation) for citation in values["citations"]]
+        for name, (position, field) in form_fields(len(citations)).items():
+            if name in values:
+                citations[position][field] = " ".join(values.pop(name).split())
+        return values | {"citations": citations}
+
+    @property
+    def urls(self) -> list[str]:
+        return [escape_url(citation.url) for citation in self.citations]
+
+    def interval(self, context: Context) -> float:
+        settings = context.config.read(WikiSettings)
+        return settings.write_interval if settings.can_edit else 0
+
+    def preview(self, context: Context) -> list[Note]:
+        sides = (("-", self.excerpt), ("+", self.change.apply(self.excerpt, self.footnotes)))
+        diff = "\n".join(f"{sign} {line}" for sign, text in sides for line in text.split("\n"))
+        return [
+            Note(label="Page", text=self.page_title, url=self._link(context, "")),
+            Note(label="Diff", text=diff, kind="diff"),
+            Note(label="Edit summary", text=f"{SUMMARY} {marker('…')}"),
+        ]
+
+    def prepare(self, context: Context, key: str, links: Mapping[str, Resource]) -> Json | Resource | Wait:
+        wiki = context.use(Wiki)
+        page, article = require_article(context, self.wiki, self.page_id)
+        if self._pasted(article, loosely=not wiki.settings.can_edit):
+            return self._resource(context, page.revision, pasted=True)
+        claim = locate(article, self.anchor)
+        if not wiki.settings.can_edit:
+            tag = article.scan.text[claim.tag.start : claim.tag.end]
+            kept = article.scan.text[slice(*claim.tag.wrapped)] if claim.tag.wrapped else ""
+            return Wait(
+                f"No wiki credentials are set, so this edit is yours to make. At {self._link(context, '&action=edit')} "
+                f"replace {tag} with: {kept}{self.footnotes}"
+            )
+        splice = checked_splice(wiki, page, article, claim, self.footnotes, self.urls)
+        return {"base_revision": page.revision, "splice": splice.model_dump(), "summary": f"{SUMMARY} {marker(key)}"}
+
+    def perform(self, context: Context, write: Write) -> Resource:
+        wiki, base = context.use(Wiki), write.payload["base_revision"]
+        try:
+            text = wiki.revision_text(base)
+        except RETRYABLE as error:
+            # Only a read has failed so far, so nothing can have been saved.
+            raise Transient(error.message, fix=error.fix, retry_after=getattr(error, "retry_after", None)) from None
+        if text is None:
+            raise Transient(f"Revision {base} has been deleted since the edit was prepared")
+        edited = Splice.model_validate(write.payload["splice"]).apply(text, self.footnotes)
+        try:
+            revision = save(wiki.session, self.page_id, base, edited, write.payload["summary"])
+        except NotFound:
+            raise Transient("The page has been deleted since the edit was prepared") from None
+        if revision is None:
+            raise OutcomeUnknown("The wiki says that the page already has this edit")
+        return self._resource(context, revision, base_revision=base)
+
+    def find(self, context: Context, write: Write) -> Resource | None:
+        """By the page's history, not its text: an edit that has since been reverted must not be sent again."""
+        wiki, base = context.use(Wiki), write.payload["base_revision"]
+        wiki.require_site(self.wiki)
+        later = list(wiki.revisions_since(self.page_id, base))
+        for revision in later:
+            if marker(write.key) in (revision.summary or ""):
+                return self._resource(context, revision.id, base_revision=base)
+        if hidden := next((revision for revision in later if revision.summary is None), None):
+            raise OutcomeUnknown(f"Revision {hidden.id} may be this edit, but its summary has been hidden")
+        return None
+
+    def verify(self, context: Context, write: Write, resource: Resource) -> Json:
+        page = self.read_back(context, int(resource.id))
+        return {
+            "page": page.title,
+            "revision": int(resource.id),
+            "current_revision": page.revision,
+            "footnotes": self.footnotes,
+        }
+
+    def read_back(self, context: Context, revision: int) -> Page:
+        """The page, if that revision had the citation and the page still has it."""
+        opened = open_article(context, self.wiki, self.page_id)
+        if opened is None:
+            raise Undone("The page has been deleted")
+        page, now = opened
+        spot = self._spot(now)
+        if page.revision >= revision and spot and self._cited_in(spot):
+            return page
+        text = context.use(Wiki).revision_text(revision)
+        saved = None if text is None else read_article(text, now.names)
+        if saved is None or not self._cited_in(self._spot(saved) or Spot()):
+            raise Mismatch(f"Neither revision {revision} nor {page.title} as it is now shows the citation")
+        if page.revision < revision:
+            raise Transient(f"The wiki does not show revision {revision} on the page yet")
+        # Once the claim is reworded, the citation stands if it is on words that are new since the edit.
+        reworded = (each for sentence in now.sentences if not saved.has(sentence) for each in sentence.spots.values())
+        if spot is None and any(map(self._cited_in, reworded)):
+            return page
+        raise Undone(f"The citation saved in revision {revision} is no longer on the claim in revision {page.revision}")
+
+    def _spot(self, article: Article) -> Spot | None:
+        sentence = article.find(self.anchor)
+        return sentence and sentence.spot(self.anchor.offset)
+
+    def _cited_in(self, spot: Spot) -> bool:
+        """By address, because other tools go on to tidy, archive and name footnotes."""
+        return any(spot.cites(url) for url in self.urls)
+
+    def _pasted(self, article: Article, *, loosely: bool) -> bool:
+        """An editor who was asked to paste the footnotes may have adjusted them; anyone else's are not this edit."""
+        spot = self._spot(article) or Spot()
+        written = "".join(article.scan.text[footnote.start : footnote.end] for footnote in spot.footnotes)
+        return all(spot.cites(url) for url in self.urls) if loosely else self.footnotes in written
+
+    def _resource(self, context: Context, revision: int, **details: object) -> Resource:
+        return Resource(str(revision), self._link(context, f"&diff={revision}"), {"revision": revision, **details})
+
+    def _link(self, context: Context, query: str) -> str:
+        return context.config.read(WikiSettings).link(f"curid={self.page_id}{query}")

@@ -1,0 +1,146 @@
+"""From a tag to a proposed edit: the runbook's eight research steps."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from urllib.parse import urlsplit
+
+from keel.apps.wiki.reader import Page, Wiki
+from keel.citations.action import EditWikiPage
+from keel.citations.briefing import Setting, briefing, describe
+from keel.citations.claims import Article
+from keel.citations.discovery import Target
+from keel.citations.pages import locate, obstacle, require_article
+from keel.citations.rendering import SITE_PARAMETERS, Citation, date_style, escape_url, render
+from keel.citations.research.findings import Findings, Question, Source
+from keel.citations.research.steps import assess_reliability, search_sources, verify_support
+from keel.citations.splice import checked_splice
+from keel.runtime.action import Note
+from keel.runtime.errors import Obsolete
+from keel.runtime.ledger import Kind
+from keel.runtime.plan import Evidence, Plan
+from keel.runtime.research import Research, Step
+
+
+class Drafting:
+    def __init__(self, research: Research) -> None:
+        self.research = research
+        self.context = research.context
+        self.wiki = self.context.use(Wiki)
+        self.target = Target.model_validate(research.task.data)
+
+    def plan(self) -> Plan:
+        step = self.research.step
+        title = step("fetch article", str, self._fetch)
+        setting = step("locate claim", Setting, self._locate)
+        found = self._find_sources(title, setting)
+        citations = step("draft citation", list[Citation], partial(self._draft, found.sources))
+        edit = step("render and validate edit", EditWikiPage, partial(self._render, citations))
+        notes = step("prepare human review", list[Note], partial(_brief, setting, found))
+        return Plan(
+            actions=(edit,),
+            rationale=f"Every fact in the claim is supported by {' and '.join(each.title for each in found.sources)}.",
+            planner="local judge" if found.judge == "local" else found.judge,
+            evidence=tuple(_evidence(number, source) for number, source in enumerate(found.sources, 1)),
+            briefing=tuple(notes),
+            details={"facts": found.facts},
+        )
+
+    @cached_property
+    def _current(self) -> tuple[Page, Article]:
+        """Read once an advance and never stored: whichever step needs the page after a restart gets it as it is."""
+        return require_article(self.context, self.target.site, self.target.page_id)
+
+    def _fetch(self, step: Step) -> str:
+        page, _ = self._current
+        step.detail = f"{page.title}, revision {page.revision}"
+        step.shown = {"page_id": page.id, "revision": page.revision}
+        self.research.log(Kind.READ, f"Read {step.detail}", app="wiki", **step.shown)
+        if in_the_way := obstacle(self.wiki, page):
+            raise Obsolete(in_the_way.reason)
+        return page.title
+
+    def _locate(self, step: Step) -> Setting:
+        _, article = self._current
+        setting = describe(article, locate(article, self.target.anchor))
+        step.detail = f"In the section {setting.section}" if setting.section else "In the lead"
+        return setting
+
+    def _find_sources(self, title: str, setting: Setting) -> Findings:
+        question = Question(
+            claim=setting.claim,
+            title=title,
+            surroundings=setting.surroundings,
+            wiki_host=urlsplit(self.wiki.settings.api_base).netloc,
+            url=self.target.source_url,
+        )
+        found = self._inquire("search sources", partial(search_sources, self.context, question))
+        found = self._inquire("verify support", partial(verify_support, self.context, question, found))
+        found = self._inquire("assess reliability", partial(assess_reliability, self.context, question, found))
+        if not found.sources:
+            raise Obsolete(found.refusal)
+        return found
+
+    def _inquire(self, title: str, inquiry: Callable[[], Findings]) -> Findings:
+        def work(step: Step) -> Findings:
+            found = inquiry()
+            step.detail, step.counters = found.detail, found.counters
+            step.shown = {"usage": found.usage.model_dump()} if found.usage else {}
+            for read in found.reads:
+                self.research.log(Kind.READ, f"{read.target}: {read.outcome}", app=read.app)
+            return found
+
+        return self.research.step(title, Findings, work)
+
+    def _draft(self, sources: list[Source], step: Step) -> list[Citation]:
+        available = {title.partition(":")[2] for title in self.wiki.templates(SITE_PARAMETERS)}
+        citations = [_citation(source, available) for source in sources]
+        step.detail = "; ".join(f"{each.template or 'Plain link'}: {each.source_title}" for each in citations)
+        return citations
+
+    def _render(self, citations: list[Citation], step: Step) -> EditWikiPage:
+        page, article = self._current
+        claim, style = locate(article, self.target.anchor), date_style(article.scan)
+        urls = [escape_url(citation.url) for citation in citations]
+        if doubted := next(filter(claim.sentence.spot(claim.anchor.offset).cites, urls), None):
+            raise Obsolete(f"The claim already cites {doubted}, and was tagged in spite of it")
+        footnotes = render(citations, style)
+        excerpt, change = checked_splice(self.wiki, page, article, claim, footnotes, urls).excerpt(page.text)
+        step.detail = f"Against revision {page.revision}: only the tag changes, and the wiki shows no new error"
+        step.shown = {"base_revision": page.revision}
+        return EditWikiPage(
+            wiki=self.target.site,
+            page_id=page.id,
+            page_title=page.title,
+            anchor=claim.anchor,
+            citations=tuple(citations),
+            date_style=style,
+            footnotes=footnotes,
+            excerpt=excerpt,
+            change=change,
+        )
+
+
+def _citation(source: Source, available: set[str]) -> Citation:
+    fitting = "Cite web" if source.kind == "journal" and not source.site else f"Cite {source.kind}"
+    return Citation(
+        template=next((name for name in (fitting, "Cite web") if name in available), ""),
+        url=source.url,
+        source_title=source.title,
+        authors="; ".join(source.authors),
+        date=source.date or "",
+        site=source.site or "",
+        doi=source.doi or "",
+        pdf=source.pdf,
+        accessed=source.accessed,
+    )
+
+
+def _brief(setting: Setting, found: Findings, step: Step) -> list[Note]:
+    notes = briefing(setting, found)
+    step.detail = " ".join(note.text for note in notes if note.kind == "warning") or "No warnings"
+    return notes
+
+
+def _evidence(number: int, source: Source) -> Evidence:
+    quotes = " … ".join(quote.text for quote in source.quotes)
+    return Evidence(key=f"source-{number}", summary=quotes, source=source.site or source.title, url=source.url)

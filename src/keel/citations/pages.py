@@ -1,0 +1,89 @@
+"""A wiki's pages as articles, and the reasons an article may be off limits."""
+
+from dataclasses import dataclass
+
+from keel.apps.wiki.reader import Page, Wiki
+from keel.citations.claims import Anchor, Article, Claim, read_article
+from keel.citations.settings import DiscoverySettings
+from keel.citations.wikitext.scan import Scan, TagNames, template_name
+from keel.runtime.context import Context
+from keel.runtime.errors import Obsolete
+
+EXCLUSIONS = frozenset({"Nobots", "Bots"})
+IN_USE = frozenset({"In use", "Inuse", "In-use", "In Use", "GOCE in use", "GOCEinuse"})
+
+
+@dataclass(frozen=True)
+class TagTemplates:
+    titles: tuple[str, ...]
+    """Those that exist on the wiki, by their real titles."""
+    names: TagNames
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    reason: str
+    temporary: bool = False
+
+
+def tag_templates(context: Context) -> TagTemplates:
+    """The configured templates under every name that the wiki knows them by."""
+    wiki, settings = context.use(Wiki), context.config.read(DiscoverySettings)
+    titles: list[str] = []
+    kinds = []
+    for configured in (settings.templates, settings.span_templates):
+        names = {template_name(name) for name in configured.split(",") if name.strip()}
+        for title, redirects in wiki.templates(sorted(names)).items():
+            titles.append(title)
+            names |= {each.partition(":")[2] for each in (title, *redirects) if ":" in each}
+        kinds.append(frozenset(names))
+    namespace = titles[0].partition(":")[0] if titles else "Template"
+    return TagTemplates(tuple(titles), TagNames(kinds[0], kinds[1], namespace))
+
+
+def open_article(context: Context, site: str, page_id: int) -> tuple[Page, Article] | None:
+    """The page as it is now, or `None` if it has been deleted."""
+    wiki = context.use(Wiki)
+    wiki.require_site(site)
+    page = wiki.page(page_id)
+    return page and (page, read_article(page.text, tag_templates(context).names))
+
+
+def require_article(context: Context, site: str, page_id: int) -> tuple[Page, Article]:
+    if opened := open_article(context, site, page_id):
+        return opened
+    raise Obsolete("The page has been deleted")
+
+
+def locate(article: Article, anchor: Anchor) -> Claim:
+    """The anchored claim, if it still says the same and still needs a citation."""
+    sentence = article.find(anchor)
+    if sentence is None:
+        raise Obsolete("The claim has been changed or removed")
+    if len(sentence.spot(anchor.offset).footnotes) > anchor.footnotes:
+        raise Obsolete("Someone else has cited the claim")
+    claim = article.claim_at(sentence, anchor.offset)
+    if claim is None:
+        raise Obsolete("Someone else has removed the tag, or cited the claim in another way")
+    if claim.anchor.wrapped != anchor.wrapped:
+        raise Obsolete("The claim has been changed")
+    return claim
+
+
+def obstacle(wiki: Wiki, page: Page) -> Obstacle | None:
+    """The server enforces only protection: the templates are requests that a tool must honour by itself."""
+    if page.protected:
+        return Obstacle("The page is protected")
+    scan = Scan(page.text)
+    ours = {"all", "keel", *([wiki.session.account()[0].lower()] if wiki.settings.can_edit else [])}
+    for start, end, name in scan.templates(EXCLUSIONS):
+        template = scan.template_at(start, end)
+        lists = {
+            str(each.name).strip().lower(): {user.strip().replace("_", " ").lower() for user in each.value.split(",")}
+            for each in (template.params if template else ())
+        }
+        if name == "Nobots" or ours & lists.get("deny", set()) or not ours & lists.get("allow", ours):
+            return Obstacle(f"The page asks tools to keep away, with {{{{{name.lower()}}}}}")
+    if any(scan.templates(IN_USE)):
+        return Obstacle("Someone is working on the page and has marked it {{In use}}", temporary=True)
+    return None

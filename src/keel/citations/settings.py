@@ -1,0 +1,30 @@
+"""How tags are found."""
+
+from pydantic import Field, field_validator
+
+from keel.runtime.settings import Settings
+
+
+class DiscoverySettings(Settings):
+    area = "Citation discovery"
+
+    tags_per_page: int = Field(
+        5, ge=1, alias="KEEL_DISCOVERY_TAGS_PER_PAGE", description="The most tags on one page that become tasks."
+    )
+    templates: str = Field(
+        "Citation needed",
+        alias="KEEL_DISCOVERY_TEMPLATES",
+        description="The wiki's citation-needed templates, comma-separated. Their redirects are found for you.",
+    )
+    span_templates: str = Field(
+        "Citation needed span",
+        alias="KEEL_DISCOVERY_SPAN_TEMPLATES",
+        description="Templates that wrap the doubted text, given as `text` or their first parameter.",
+    )
+
+    @field_validator("templates", "span_templates")
+    @classmethod
+    def _bare_names(cls, value: str) -> str:
+        if set(value) & set("{}|[]<>#"):
+            raise ValueError("must be template names, separated by commas and without braces")
+        return value

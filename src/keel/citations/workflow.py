@@ -1,0 +1,90 @@
+"""The citations workflow, as the runtime sees it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from keel.apps.wiki.reader import Wiki
+from keel.citations import discovery
+from keel.citations.action import EditWikiPage
+from keel.citations.amendments import require_citable
+from keel.citations.pages import Obstacle, locate, obstacle, require_article
+from keel.citations.rendering import render
+from keel.citations.rules import RULES
+from keel.citations.splice import checked_splice
+from keel.runtime import progress, proposals
+from keel.runtime.context import Context
+from keel.runtime.errors import BadInput, Mismatch, Obsolete, Refused, Undone
+from keel.runtime.plan import Plan
+from keel.runtime.research import Research
+from keel.runtime.tasks import Task
+from keel.runtime.workflow import Opportunity, Runbook, Search, Workflow
+
+# When to look for a revert, counted from the verification. Most come within hours.
+LOOKS = (timedelta(hours=1), *(timedelta(days=days) for days in (1, 3, 7, 14)))
+
+
+class Citations(Workflow):
+    name = "citations"
+    runbook = Runbook(
+        research=(
+            "fetch article",
+            "locate claim",
+            "search sources",
+            "verify support",
+            "assess reliability",
+            "draft citation",
+            "render and validate edit",
+            "prepare human review",
+        ),
+        recheck="recheck submission conditions",
+        submit="submit edit",
+        verify="verify submitted edit",
+    )
+    actions = (EditWikiPage,)
+    rules = RULES
+    serial = True
+    follow_up_after = LOOKS[0]
+
+    def discover(self, context: Context, search: Search) -> Iterable[Opportunity]:
+        return discovery.discover(context, search)
+
+    def propose(self, research: Research) -> Plan:
+        # Research loads the page readers and the judge, which reviewing and submitting can do without.
+        from keel.citations.drafting import Drafting
+
+        return Drafting(research).plan()
+
+    def facts(self, context: Context, task: Task, plan: Plan) -> Obstacle | None:
+        wiki, edit = context.use(Wiki), _edit(plan)
+        wiki.require_site(edit.wiki)
+        page = wiki.page(edit.page_id)
+        return page and obstacle(wiki, page)
+
+    def revise(self, context: Context, task: Task, edited: Plan) -> Plan:
+        edit = _edit(edited)
+        require_citable(edit.citations)
+        footnotes = render(edit.citations, edit.date_style)
+        try:
+            page, article = require_article(context, edit.wiki, edit.page_id)
+            checked_splice(context.use(Wiki), page, article, locate(article, edit.anchor), footnotes, edit.urls)
+        except (Obsolete, Refused) as error:
+            raise BadInput(error.message, fix="The plan is as it was: amend it differently, or reject it.") from None
+        return replace(edited, actions=(edit.model_copy(update={"footnotes": footnotes}),))
+
+    def follow_up(self, context: Context, task: Task) -> datetime | None:
+        plan, _ = proposals.load(context, task)
+        with context.db.read() as connection:
+            [entry] = progress.of_plan(connection, task)
+        assert entry.resource
+        try:
+            _edit(plan).read_back(context, int(entry.resource["id"]))
+        except Mismatch:
+            raise Undone("The citation is no longer on the page, and its revision has been hidden") from None
+        return next((at for after in LOOKS if (at := task.state_since + after) > context.clock.now()), None)
+
+
+def _edit(plan: Plan) -> EditWikiPage:
+    [edit] = plan.actions
+    assert isinstance(edit, EditWikiPage)
+    return edit
