@@ -1,19 +1,23 @@
 """Stateful stand-ins for the apps, on loopback. Keel's real clients talk to them and cannot tell."""
 
 from keel.sandbox.core import Host, Mount
-from keel.sandbox.linear import Linear
+from keel.sandbox.linear_customers import LinearWithCustomers
 from keel.sandbox.notion import Notion
+from keel.sandbox.posthog import PostHog
 from keel.sandbox.resend import Resend
 from keel.sandbox.search import Brave, Searxng
 from keel.sandbox.sites import Sites
 from keel.sandbox.slack import Slack
+from keel.sandbox.stripe import Stripe
 from keel.sandbox.wiki import Wiki
 
 
 class Sandbox(Host):
     """`with Sandbox() as sandbox:` serves each of these under its own name. `sandbox.env()` points Keel at them."""
 
-    linear = Mount(Linear)
+    stripe = Mount(Stripe)
+    posthog = Mount(PostHog)
+    linear = Mount(LinearWithCustomers)
     notion = Mount(Notion)
     resend = Mount(Resend)
     slack = Mount(Slack)

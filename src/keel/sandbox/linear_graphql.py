@@ -4,6 +4,7 @@ There is no schema: a row's keys are its fields, a list of rows is a connection,
 """
 
 import operator
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -27,6 +28,7 @@ COMPARATORS: dict[str, Callable[[Any, Any], bool]] = {
     "endsWith": str.endswith,
     "eqIgnoreCase": lambda value, text: value.lower() == text.lower(),
     "containsIgnoreCase": lambda value, text: text.lower() in value.lower(),
+    "containsIgnoreCaseAndAccent": lambda value, text: _unaccented(text) in _unaccented(value),
     "startsWithIgnoreCase": lambda value, text: value.lower().startswith(text.lower()),
 }
 NEGATIONS = {"neq": "eq", "nin": "in", "notContains": "contains", "notStartsWith": "startsWith"}
@@ -169,3 +171,7 @@ def _meets(value: Any, name: str, wanted: Any) -> bool:
     if name in ("gt", "gte", "lt", "lte") and isinstance(value, str):
         value, wanted = (datetime.fromisoformat(each).timestamp() for each in (value, wanted))
     return COMPARATORS[name](value, wanted)
+
+
+def _unaccented(text: str) -> str:
+    return "".join(each for each in unicodedata.normalize("NFD", text.lower()) if not unicodedata.combining(each))

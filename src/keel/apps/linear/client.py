@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
@@ -58,11 +58,18 @@ def query(context: Context, text: str, variables: Json | None = None) -> Json:
         return data
 
 
-def nodes(context: Context, text: str, variables: Json | None = None, *, path: Sequence[str]) -> Iterator[Json]:
+def nodes(
+    context: Context,
+    text: str,
+    variables: Json | None = None,
+    *,
+    path: Sequence[str],
+    run: Callable[[Context, str, Json], Json] = query,
+) -> Iterator[Json]:
     """Every node of the connection at `path`. The query takes `$after` and selects `nodes` and `pageInfo`."""
     variables = dict(variables or {})
     while True:
-        connection = query(context, text, variables)
+        connection = run(context, text, variables)
         for name in path:
             connection = connection[name]
         yield from connection["nodes"]

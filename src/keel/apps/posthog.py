@@ -1,0 +1,143 @@
+"""Usage from PostHog: how many people from each group were active in each finished week."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import Field, SecretStr
+
+from keel.apps import http
+from keel.apps.health import Check
+from keel.apps.reading import BRIEF, Patience, SeatCount
+from keel.runtime.context import Context
+from keel.runtime.errors import BadInput, Refused
+from keel.runtime.settings import Settings
+
+WEEKS = 26
+MOST_ROWS = 50_000
+SECONDS_BETWEEN_QUERIES = 0.3
+WEEK = timedelta(weeks=1)
+
+
+class PostHogSettings(Settings):
+    area = "Usage from PostHog"
+
+    api_key: SecretStr | None = Field(
+        None, alias="POSTHOG_PERSONAL_API_KEY", description="A personal API key with the Query Read scope."
+    )
+    project_id: str | None = Field(None, alias="POSTHOG_PROJECT_ID", description="The number in the project's address.")
+    base_url: str = Field(
+        "https://us.posthog.com", alias="KEEL_POSTHOG_BASE_URL", description="PostHog's app host: US, EU or your own."
+    )
+    group_index: int = Field(
+        0, ge=0, le=4, alias="KEEL_POSTHOG_GROUP_INDEX", description="Which group type stands for an account, 0 to 4."
+    )
+    event: str | None = Field(
+        None, alias="KEEL_POSTHOG_EVENT", description="The event that makes a person active, if not any event."
+    )
+
+
+def read_seats(context: Context, patience: Patience, keys: Sequence[str] | None = None) -> Iterator[SeatCount]:
+    """Weekly readings, each dated the Sunday that ends its week, for every group or those with these keys."""
+    # The project's time zone may be up to twelve hours behind UTC, and its week must have finished.
+    today = (context.clock.now() - timedelta(hours=12)).date()
+    end = today - timedelta(today.weekday())
+    counts: dict[str, dict[date, int]] = defaultdict(dict)
+    for key, week, seats in _rows(context, patience, end - WEEKS * WEEK, end, keys):
+        counts[key][date.fromisoformat(week[:10])] = seats
+    for key, weeks in counts.items():
+        # Once a group has been seen, a week without events is a week in which nobody came.
+        monday = min(weeks)
+        while monday < end:
+            yield SeatCount(key, monday + timedelta(6), weeks.get(monday, 0))
+            monday += WEEK
+
+
+def _rows(context: Context, patience: Patience, start: date, end: date, keys: Sequence[str] | None) -> Iterator[Any]:
+    settings = context.config.read(PostHogSettings)
+    group = f"$group_{settings.group_index}"
+    conditions = ["timestamp >= toDateTime({start})", "timestamp < toDateTime({end})", f"{group} > {{after}}"]
+    values: dict[str, object] = {"start": f"{start} 00:00:00", "end": f"{end} 00:00:00", "after": ""}
+    if settings.event:
+        conditions.append("event = {event}")
+        values["event"] = settings.event
+    if keys is not None:
+        conditions.append(f"lower({group}) IN {{keys}}")
+        values["keys"] = list(keys)
+    hogql = (
+        f"SELECT {group} AS account, toStartOfWeek(timestamp, 1) AS week, count(DISTINCT person_id) AS seats "
+        f"FROM events WHERE {' AND '.join(conditions)} GROUP BY account, week ORDER BY account, week LIMIT {MOST_ROWS}"
+    )
+    # PostHog refuses OFFSET. A full page may end partway through a group, so the next page starts with that group.
+    while len(rows := patience.call(context, partial(_query, context, hogql, values))) == MOST_ROWS:
+        whole = [row for row in rows if row[0] != rows[-1][0]]
+        yield from whole
+        values["after"] = whole[-1][0]
+    yield from rows
+
+
+def _query(context: Context, hogql: str, values: dict[str, object]) -> list[Any]:
+    settings = context.config.read(PostHogSettings)
+    if not settings.api_key or not settings.project_id:
+        raise BadInput("POSTHOG_PROJECT_ID is not set", fix="Copy it from the project's settings in PostHog.")
+    context.pace("posthog", SECONDS_BETWEEN_QUERIES)
+    response = http.request(
+        context,
+        "PostHog",
+        "POST",
+        f"{settings.base_url.rstrip('/')}/api/projects/{quote(settings.project_id, safe='')}/query/",
+        operation="query",
+        headers={"Authorization": f"Bearer {settings.api_key.get_secret_value()}"},
+        json={
+            "query": {"kind": "HogQLQuery", "query": hogql, "values": values},
+            "name": "keel_weekly_active_seats",
+            "refresh": "force_blocking",
+        },
+    )
+    match response.status_code:
+        case 401:
+            raise Refused(
+                "PostHog rejected the key",
+                fix="Set POSTHOG_PERSONAL_API_KEY to a personal key (phx_), and KEEL_POSTHOG_BASE_URL to its region.",
+            )
+        case 403:
+            raise Refused(
+                "The PostHog key is valid but lacks the scope to query this project",
+                fix="Give it Query Read, and access to the project, under Personal API keys.",
+            )
+        case 404:
+            raise Refused(f"PostHog has no project {settings.project_id}", fix="Check POSTHOG_PROJECT_ID.")
+    body = http.read_json("PostHog", response)
+    if response.is_error:
+        raise Refused(f"PostHog refused the query: {body.get('detail')}", fix="Check KEEL_POSTHOG_GROUP_INDEX.")
+    if not isinstance(rows := body.get("results"), list):
+        raise http.garbled("PostHog")
+    return rows
+
+
+def group_url(context: Context, key: str) -> str:
+    settings = context.config.read(PostHogSettings)
+    project = f"{settings.base_url.rstrip('/')}/project/{settings.project_id}"
+    return f"{project}/groups/{settings.group_index}/{quote(key, safe='')}"
+
+
+def _missing(context: Context) -> str | None:
+    is_set = context.config.read(PostHogSettings).api_key
+    return None if is_set else "Set POSTHOG_PERSONAL_API_KEY and POSTHOG_PROJECT_ID."
+
+
+def _probe(context: Context) -> str:
+    today = context.clock.now().date()
+    groups = {row[0] for row in _rows(context, BRIEF, today - 2 * WEEK, today + timedelta(1), None)}
+    if not groups:
+        raise Refused(
+            "PostHog answers, but no event of the last two weeks belongs to a group",
+            fix="Check KEEL_POSTHOG_GROUP_INDEX and KEEL_POSTHOG_EVENT.",
+        )
+    return f"Groups active in the last two weeks: {len(groups):,}"
+
+
+CHECK = Check("posthog", "PostHog", "Weekly active people in each account", _missing, _probe)

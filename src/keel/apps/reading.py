@@ -1,0 +1,58 @@
+"""What every source's reads share: trying again within a time limit, and going side by side."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple, TypeVar
+
+from keel.runtime.context import Context
+from keel.runtime.errors import RETRYABLE, Transient
+
+T = TypeVar("T")
+
+MOST_AT_ONCE = 8
+
+
+class SeatCount(NamedTuple):
+    """One usage reading, under whatever its source calls the account."""
+
+    key: str
+    date: date
+    active_seats: float
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How often, and for how long in all, one request may wait for an app that is busy or failing."""
+
+    attempts: int
+    seconds: float
+
+    def call(self, context: Context, request: Callable[[], T]) -> T:
+        waited = 0.0
+        for attempt in range(self.attempts - 1):
+            try:
+                return request()
+            except RETRYABLE as error:
+                asked = error.retry_after if isinstance(error, Transient) else None
+                pause = context.settings.backoff_seconds * 2**attempt / 4 if asked is None else asked
+                waited += pause
+                if waited > self.seconds:
+                    raise
+                context.clock.sleep(pause)
+        return request()
+
+
+BRIEF = Patience(attempts=2, seconds=3)
+"""For one account: its task holds a worker, and the runtime can try again later."""
+PATIENT = Patience(attempts=6, seconds=120)
+"""For the whole book: giving up on one page wastes all the pages before it."""
+
+
+def together(jobs: Iterable[Callable[[], T]]) -> list[T]:
+    """Run the jobs at once, each inside the caller's trace."""
+    with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
+        futures = [pool.submit(copy_context().run, job) for job in jobs]
+        return [future.result() for future in futures]

@@ -1,0 +1,1 @@
+"""Stripe: what each customer pays, when they renew, and what they have failed to pay."""

@@ -1,0 +1,42 @@
+"""Whether the Stripe key works, and may read all that Keel needs."""
+
+from functools import partial
+
+from keel.apps.health import Check
+from keel.apps.reading import BRIEF, together
+from keel.apps.stripe.settings import StripeSettings
+from keel.runtime.context import Context
+from keel.runtime.errors import Refused
+
+RESOURCES = ("customers", "subscriptions", "invoices", "prices", "coupons")
+
+
+def _missing(context: Context) -> str | None:
+    return None if context.config.read(StripeSettings).key else "Set STRIPE_SECRET_KEY."
+
+
+def _probe(context: Context) -> str:
+    from keel.apps.stripe.client import Client, Forbidden
+
+    client = Client(context, BRIEF)
+    if client.settings.key.startswith("pk_"):
+        raise Refused(
+            "STRIPE_SECRET_KEY holds a publishable key", fix="Use a restricted key (rk_) or a secret key (sk_)."
+        )
+
+    def lacking(resource: str) -> str | None:
+        try:
+            client.page(resource, limit=1)
+        except Forbidden:
+            return resource.title()
+        return None
+
+    if denied := ", ".join(filter(None, together(partial(lacking, resource) for resource in RESOURCES))):
+        raise Refused(
+            f"The Stripe key is valid but lacks the permission to read {denied}",
+            fix=f"Under Developers > API keys, give the restricted key Read on {denied}.",
+        )
+    return f"{'Test' if client.settings.is_test_mode else 'Live'} mode; can read {', '.join(RESOURCES)}"
+
+
+CHECK = Check("stripe", "Stripe", "MRR, renewals and unpaid invoices", _missing, _probe)

@@ -1,0 +1,1 @@
+"""Live records: reading billing, tickets and usage from the apps that hold them, into the book."""

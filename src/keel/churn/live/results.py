@@ -1,0 +1,60 @@
+"""What came of reading a source."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something about one of a source's records that a person should know."""
+
+    id: str
+    name: str
+    reason: str
+    url: str | None = None
+
+
+@dataclass(frozen=True)
+class SourceRead:
+    source: str
+    read_at: datetime
+    records: Mapping[str, int]
+    """How many of each kind were stored."""
+    unmatched: tuple[Remark, ...] = ()
+    notes: tuple[Remark, ...] = ()
+
+    @property
+    def summary(self) -> str:
+        counts = [f"{n:,} {kind.removesuffix('s') if n == 1 else kind}" for kind, n in self.records.items()]
+        return ", ".join(counts)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "source": self.source,
+            "read_at": self.read_at.isoformat(),
+            "summary": self.summary,
+            "records": dict(self.records),
+            "unmatched": [asdict(each) for each in self.unmatched],
+            "notes": [asdict(each) for each in self.notes],
+        }
+
+
+@dataclass(frozen=True)
+class SourceFailure:
+    source: str
+    reason: str
+    transient: bool
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Refresh:
+    reads: tuple[SourceRead, ...] = ()
+    failures: tuple[SourceFailure, ...] = ()
+
+    def failed(self, source: str) -> SourceFailure | None:
+        return next((each for each in self.failures if each.source == source), None)
