@@ -66,3 +66,16 @@ def run(
     else:
         drain(context, only=only, max_advances=max_steps, patience=patience, on_advanced=note)
     return summaries(context, moved)
+
+
+@contextmanager
+def in_background(context: Context, on_advanced: Callable[[Json], None] | None = None) -> Iterator[None]:
+    """A worker, for the length of the block. A process can have one at a time."""
+    from keel.runtime.worker import Worker
+
+    def note(task_id: str) -> None:
+        if on_advanced:
+            on_advanced(summaries(context, [task_id])[0])
+
+    with Worker(context, note):
+        yield

@@ -1,0 +1,95 @@
+"""Going through the plans that wait at the gate, one by one."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import nullcontext, redirect_stdout
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from keel.cli import render
+from keel.cli.common import AsJson, open_keel, print_json
+from keel.cli.decisions import Reviewer
+from keel.runtime.errors import KeelError
+from keel.runtime.states import State
+
+if TYPE_CHECKING:
+    from keel.runtime.context import Context
+
+CHOICES = "[a]pprove, [e]dit, [r]eject, [s]kip or [q]uit"
+
+
+def review(
+    reviewer: Reviewer,
+    workflow: Annotated[str | None, typer.Option(metavar="NAME", help="Only this workflow's tasks.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Approve, edit, reject or skip each waiting plan."""
+    from keel.service import tasks
+
+    decided = []
+    with open_keel() as context, redirect_stdout(sys.stderr) if as_json else nullcontext():
+        queue = tasks.listing(context, states=[State.GATE_PENDING], workflow=workflow, awake=True, oldest_first=True)
+        waiting = [task["id"] for task in queue]
+        try:
+            for number, task_id in enumerate(waiting, 1):
+                render.say(f" {number} of {len(waiting)} ".center(render.width(), "─"), dim=True)
+                if task := _review_one(context, task_id, reviewer):
+                    decided.append(task)
+        except typer.Abort:
+            typer.echo()
+        render.say(f"Decided {len(decided)} of {len(waiting)}." if waiting else "Nothing is waiting for a decision.")
+        render.print_next_steps(decided)
+    if as_json:
+        print_json(decided)
+
+
+def _review_one(context: Context, task_id: str, reviewer: str) -> render.Json | None:
+    from keel.service import review
+
+    shown_hash = None
+    while (task := review.present(context, task_id))["state"] == State.GATE_PENDING:
+        if shown_hash != (shown_hash := task["plan_hash"]):
+            render.print_case(task)
+        try:
+            match typer.prompt(f"\n{CHOICES}").strip().lower():
+                case "a" | "approve":
+                    return review.approve(context, task_id, reviewer, plan_hash=shown_hash)
+                case "r" | "reject":
+                    return review.reject(context, task_id, reviewer, typer.prompt("Reason"), plan_hash=shown_hash)
+                case "e" | "edit":
+                    review.edit(context, task_id, reviewer, _ask_for_edit(task), plan_hash=shown_hash)
+                case "s" | "skip":
+                    return None
+                case "q" | "quit":
+                    raise typer.Abort
+        except KeelError as error:
+            render.say(error, fg="red")
+    render.print_tasks([task])
+    return None
+
+
+def _ask_for_edit(task: render.Json) -> dict[int, dict[str, str]]:
+    fields = [(action, name) for action in task["actions"] for name in action["editable"]]
+    if not fields:
+        raise KeelError("This plan has no wording to edit")
+    for number, (action, name) in enumerate(fields, 1):
+        render.say(
+            render.clipped(f"{number}. {action['title']}, {name}: {action['editable'][name]}", render.width() - 2), 2
+        )
+    chosen = typer.prompt("Which one", type=int)
+    if not 1 <= chosen <= len(fields):
+        raise KeelError(f"Choose from 1 to {len(fields)}")
+    action, name = fields[chosen - 1]
+    return {action["position"]: {name: _ask_for_text(name, action["editable"][name])}}
+
+
+def _ask_for_text(name: str, current: str) -> str:
+    if "\n" not in current:
+        typed: str = typer.prompt(f"New {name} (- to empty it)", default=current, show_default=False)
+        return "" if typed == "-" else typed
+    if sys.stdin.isatty():
+        return (typer.edit(current) or current).strip()
+    typer.echo(f"New {name}, ending with a line that holds only a full stop:")
+    return "\n".join(iter(lambda: typer.prompt("", default="", show_default=False, prompt_suffix=""), "."))

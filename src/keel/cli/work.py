@@ -1,0 +1,82 @@
+"""Commands that find work and do it: discover, run and worker."""
+
+import signal
+import threading
+from typing import Annotated
+
+import typer
+
+from keel.cli import render
+from keel.cli.common import AsJson, DryRun, open_keel, print_json, progress
+from keel.runtime.states import State
+
+
+def discover(
+    workflow: Annotated[str, typer.Option(metavar="NAME", help="Which workflow looks for work.")] = "citations",
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many pages to look at.")] = None,
+    tags_per_page: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most tasks from one page.")] = None,
+    pages: Annotated[list[str] | None, typer.Option("--page", metavar="TITLE", help="Look at this page.")] = None,
+    category: Annotated[str | None, typer.Option(metavar="C", help="Look at this category's pages.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find work, and open a task for each piece."""
+    from keel.runtime.workflow import Search
+    from keel.service import work
+
+    given = {"tags_per_page": tags_per_page, "pages": pages, "category": category}
+    search = Search(limit, {name: value for name, value in given.items() if value}, report=progress)
+    with open_keel() as context:
+        opened = work.discover(context, workflow, search)
+    if as_json:
+        return print_json(opened)
+    render.print_tasks(opened)
+    render.say(f"Opened {len(opened)} new task{'' if len(opened) == 1 else 's'}.")
+    return render.print_next_steps(opened)
+
+
+def run(
+    max_steps: Annotated[int | None, typer.Option(min=0, metavar="N", help="Stop after this many advances.")] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Also wait for retries that are due soon.")] = False,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Recover, then advance every task that is due.
+
+    An advance is a task's research, its submission or its read-back. The oldest task goes first.
+    """
+    from keel.service import review, tasks, work
+
+    def report(task: render.Json) -> None:
+        progress(render.clipped(f"{task['id']}  {task['state']:<15}  {task['title']}", render.width()))
+
+    with open_keel(dry_run=dry_run) as context, work.on_engine(context):
+        moved = work.run(context, max_steps=max_steps, wait=wait, on_advanced=report)
+        if as_json:
+            return print_json(moved)
+        unsent = list(tasks.listing(context, states=[State.APPROVED], limit=10, oldest_first=True))
+        for task in moved + [task for task in unsent if task["id"] not in {each["id"] for each in moved}]:
+            if context.settings.dry_run and task["state"] in (State.APPROVED, State.SUBMITTED):
+                render.print_case(review.present(context, task["id"]))
+            elif task["state"] != State.DISCOVERED or task["reason"]:
+                render.print_outcome(task)
+        if context.settings.dry_run:
+            render.say("\nDry run: nothing was written.")
+        elif not moved:
+            render.say("Nothing was due.")
+        still_open = [State.NEEDS_ATTENTION, State.GATE_PENDING, State.DISCOVERED, State.APPROVED, State.SUBMITTED]
+        return render.print_next_steps(moved + list(tasks.listing(context, states=still_open, awake=True, limit=50)))
+
+
+def worker(dry_run: DryRun = False) -> None:
+    """Work until stopped. Any number can share a database."""
+    from keel.service import work
+
+    stop = threading.Event()
+    for name in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(name, lambda *_: stop.set())
+    with open_keel(dry_run=dry_run) as context:
+        with work.in_background(context, lambda task: progress(f"{task['id']}  {task['state']:<15}  {task['title']}")):
+            progress("Worker ready. Ctrl-C or SIGTERM lets the work in progress finish, then stops.")
+            stop.wait()
+            progress("Finishing the work in progress.")
+        progress("Worker stopped.")
