@@ -4,18 +4,27 @@ from concurrent.futures import ThreadPoolExecutor
 
 from keel.apps.health import Check, Health
 from keel.apps.linear.check import CHECK as LINEAR
+from keel.apps.models_preflight import ANTHROPIC, COMPATIBLE
 from keel.apps.notion.check import CHECK as NOTION
+from keel.apps.posthog import CHECK as POSTHOG
 from keel.apps.resend.check import CHECK as RESEND
 from keel.apps.search.check import CHECK as SEARCH
 from keel.apps.slack.check import CHECK as SLACK
+from keel.apps.stripe.check import CHECK as STRIPE
+from keel.apps.usage_sql import CHECK as USAGE_SQL
 from keel.apps.wiki.check import CHECK as WIKI
 from keel.runtime.context import Context
 
 CHECKS: tuple[Check, ...] = (
+    STRIPE,
+    USAGE_SQL,
+    POSTHOG,
     LINEAR,
     NOTION,
     RESEND,
     SLACK,
+    ANTHROPIC,
+    COMPATIBLE,
     WIKI,
     SEARCH,
 )
