@@ -14,9 +14,10 @@ from keel.runtime.store.database import Database
 from keel.runtime.store.tables import SCHEMA
 
 if TYPE_CHECKING:
+    from opentelemetry.trace import Span
+
     from keel.runtime.policy import Rule
     from keel.runtime.settings import RuntimeSettings
-    from keel.runtime.tracing import Span
     from keel.runtime.workflow import Workflow
 
 T = TypeVar("T")
@@ -76,7 +77,7 @@ class Context:
         pacing.wait_for_turn(self, name, seconds)
 
     def span(self, name: str, **attributes: Any) -> AbstractContextManager[Span]:
-        from keel.runtime.tracing import Tracer
+        from keel.runtime.tracing.tracer import Tracer
 
         return self.use(Tracer).span(name, **attributes)
 

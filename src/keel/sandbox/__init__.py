@@ -1,6 +1,7 @@
 """Stateful stand-ins for the apps, on loopback. Keel's real clients talk to them and cannot tell."""
 
 from keel.sandbox.core import Host, Mount
+from keel.sandbox.langfuse import Langfuse
 from keel.sandbox.linear_customers import LinearWithCustomers
 from keel.sandbox.notion import Notion
 from keel.sandbox.posthog import PostHog
@@ -25,3 +26,4 @@ class Sandbox(Host):
     brave = Mount(Brave)
     searxng = Mount(Searxng)
     wiki = Mount(Wiki)
+    langfuse = Mount(Langfuse)

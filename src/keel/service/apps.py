@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from keel.apps.health import Check, Health
+from keel.apps.langfuse.check import CHECK as LANGFUSE
 from keel.apps.linear.check import CHECK as LINEAR
 from keel.apps.models_preflight import ANTHROPIC, COMPATIBLE
 from keel.apps.notion.check import CHECK as NOTION
@@ -27,6 +28,7 @@ CHECKS: tuple[Check, ...] = (
     COMPATIBLE,
     WIKI,
     SEARCH,
+    LANGFUSE,
 )
 
 
