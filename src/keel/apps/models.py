@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -11,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from pydantic import BaseModel, SecretStr, ValidationError
 
 from keel.apps.models_settings import ModelSettings
-from keel.runtime.action import Json
 from keel.runtime.errors import KeelError, Transient
 
 if TYPE_CHECKING:
@@ -193,10 +191,6 @@ def explain(error: ValidationError) -> str:
     return "; ".join(
         f"{'.'.join(map(str, problem['loc'])) or 'arguments'}: {problem['msg']}" for problem in error.errors()[:8]
     )
-
-
-def as_tool_result(value: Json) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def _anthropic(settings: ModelSettings) -> Endpoint | None:

@@ -1,0 +1,59 @@
+"""What a worker may do each day unasked: refresh the book, then investigate the riskiest accounts."""
+
+from datetime import timedelta
+from itertools import islice
+
+from keel.churn.book.ranking import load_snapshot
+from keel.churn.live.refresh import refresh_book
+from keel.churn.play.investigation import tokens_used
+from keel.churn.play.wording import count
+from keel.churn.requests import WORKFLOW, PlayRequest, free_accounts
+from keel.churn.settings import ScheduleSettings
+from keel.runtime import ledger, tasks
+from keel.runtime.context import Context
+from keel.runtime.drain import drain
+from keel.runtime.ledger import Kind
+
+SWEEP = "sweep"
+PATIENCE_SECONDS = 60
+
+
+def run_daily(context: Context) -> None:
+    settings = context.config.read(ScheduleSettings)
+    if settings.daily_sync:
+        _sync(context)
+    if settings.sweep_accounts:
+        sweep(context, settings)
+
+
+def sweep(context: Context, settings: ScheduleSettings) -> list[str]:
+    """One account at a time, so that each starts knowing how much of the budget is left. Returns the task ids."""
+    candidates = free_accounts(context, at_risk=True, rest=timedelta(settings.sweep_rest_days))
+    started: list[str] = []
+    spent = 0
+    for summary in list(islice(candidates, settings.sweep_accounts)):
+        if spent >= settings.sweep_token_budget:
+            break
+        request = PlayRequest(token_budget=settings.sweep_token_budget - spent)
+        opportunity = request.about(load_snapshot(context, summary["id"]).account)
+        rehearsal = context.settings.dry_run
+        task, is_new = tasks.open_task(
+            context, context.workflow(WORKFLOW), opportunity, rehearsal=rehearsal, actor=SWEEP
+        )
+        if is_new:
+            drain(context, only=[task.id], patience=PATIENCE_SECONDS)
+            started.append(task.id)
+            spent += tokens_used(context, task.id).tokens
+    report = f"Daily sweep: {count(len(started), 'account')}, {spent:,} of {settings.sweep_token_budget:,} tokens"
+    ledger.record(context, None, SWEEP, report, tasks=started, tokens=spent)
+    return started
+
+
+def _sync(context: Context) -> None:
+    refreshed = refresh_book(context, lambda source, records: None)
+    with ledger.change(context) as change:
+        for read in refreshed.reads:
+            summary = f"Daily sync of {read.source}: {read.summary}"
+            change.record(None, Kind.READ, summary, source=read.source, records=dict(read.records))
+        for failure in refreshed.failures:
+            change.record(None, Kind.FAILURE, f"Daily sync of {failure.source}: {failure.reason}", **failure.to_json())

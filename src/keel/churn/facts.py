@@ -1,0 +1,46 @@
+"""Reading an account afresh, for an investigation or for the rules."""
+
+from datetime import datetime
+
+from keel.apps.resend import SendCustomerEmail
+from keel.churn.book.ranking import load_snapshot
+from keel.churn.live.refresh import refresh_account
+from keel.churn.live.results import Refresh
+from keel.churn.rules import Facts
+from keel.churn.settings import PolicySettings
+from keel.runtime import ledger, views
+from keel.runtime.context import Context
+from keel.runtime.ledger import Kind
+from keel.runtime.tasks import Task
+
+
+def read_facts(context: Context, task: Task) -> Facts:
+    refreshed = refresh(context, task, task.subject, usage=False)
+    return Facts(
+        now=context.clock.now(),
+        snapshot=load_snapshot(context, task.subject),
+        policy=context.config.read(PolicySettings),
+        last_email=_last_email(context, task),
+        linear_failure=refreshed.failed("linear"),
+        stripe_failure=refreshed.failed("stripe"),
+    )
+
+
+def refresh(context: Context, task: Task, account_id: str, *, usage: bool) -> Refresh:
+    """Bring one account up to date from the live sources, and put each read in the task's ledger."""
+    refreshed = refresh_account(context, account_id, usage=usage)
+    if refreshed.reads or refreshed.failures:
+        with ledger.change(context) as change:
+            for read in refreshed.reads:
+                summary = f"Read {account_id} from {read.source}: {read.summary or 'nothing'}"
+                change.record(task.id, Kind.READ, summary, account=account_id, **read.to_json())
+            for failure in refreshed.failures:
+                summary = f"Could not read {account_id} from {failure.source}: {failure.reason}"
+                change.record(task.id, Kind.READ, summary, account=account_id, **failure.to_json())
+    return refreshed
+
+
+def _last_email(context: Context, task: Task) -> datetime | None:
+    emails = views.writes_about(context, task.workflow, task.subject, SendCustomerEmail.type)
+    times = [datetime.fromisoformat(email["updated_at"]) for email in emails if email["task_id"] != task.id]
+    return max(times, default=None)

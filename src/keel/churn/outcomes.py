@@ -1,0 +1,141 @@
+"""Did it work? Each email is followed to its delivery, and each play to the account's usage and renewal."""
+
+from datetime import date, datetime, timedelta
+from statistics import fmean
+
+from keel.apps import resend
+from keel.apps.resend import SendCustomerEmail
+from keel.churn.book.ranking import load_snapshot
+from keel.churn.book.snapshot import Snapshot
+from keel.runtime import ledger, views
+from keel.runtime.action import Json
+from keel.runtime.context import Context
+from keel.runtime.states import Status
+
+DELIVERY, OUTCOME = "delivery", "outcome"
+"""Kinds of ledger event. One is added whenever the answer changes."""
+
+DELIVERIES = {
+    "delivered": "delivered",
+    "opened": "delivered",
+    "clicked": "delivered",
+    "bounced": "bounced",
+    "complained": "complained",
+    "failed": "failed",
+    "suppressed": "failed",
+    "canceled": "failed",
+}
+UNDELIVERED = "sent"
+FIRST_LOOK = timedelta(minutes=10)
+FOLLOW_EMAIL_FOR = timedelta(days=7)
+FOLLOW_USAGE_FOR = timedelta(weeks=13)
+FOLLOW_RENEWAL_FOR = timedelta(days=400)
+READINGS_TO_JUDGE = 2
+# Shares of the seats that had been lost when the play was planned.
+RECOVERED, MOVED = 0.75, 0.25
+# A renewal date that moves by less than the shortest month was corrected, not renewed.
+SHORTEST_TERM = timedelta(days=28)
+
+
+def follow_up(context: Context, task_id: str) -> datetime | None:
+    """Record what has become of a verified play, and say when to look again."""
+    task = views.detail(context, task_id)
+    check_delivery(context, task)
+    outcome = outcome_of(context, task)
+    found = {name: outcome[name] for name in ("usage", "renewal")}
+    if found != _last(context, task_id, OUTCOME):
+        summary = f"Usage: {found['usage']}. Renewal: {found['renewal']}.".replace("_", " ")
+        ledger.record(context, task_id, OUTCOME, summary, **found)
+    now, age = context.clock.now(), _age(context, task)
+    if outcome["email"] == UNDELIVERED and age < FOLLOW_EMAIL_FOR:
+        return now + max(FIRST_LOOK, age / 2)
+    renewal_is_open = outcome["renewal"] in ("pending", "unconfirmed", "cancelling")
+    if outcome["renewal"] != "churned" and age < (FOLLOW_RENEWAL_FOR if renewal_is_open else FOLLOW_USAGE_FOR):
+        return now + timedelta(weeks=1)
+    return None
+
+
+def check_delivery(context: Context, task: Json) -> None:
+    """Ask Resend about a recent email. One that was delivered can still bounce, or be reported as spam."""
+    email = _email(task)
+    if not email or _age(context, task) > FOLLOW_EMAIL_FOR * 2:
+        return
+    known = _delivery(context, task)
+    is_settled = known not in (UNDELIVERED, "delivered") or (known == "delivered" and _age(context, task).days >= 1)
+    if is_settled or _sender(task).unavailable(context):
+        return
+    event = resend.last_event(context, email["resource"]["id"])
+    if (delivery := DELIVERIES.get(event, UNDELIVERED)) != known:
+        ledger.record(context, task["id"], DELIVERY, f"Customer email: {delivery}", delivery=delivery, event=event)
+
+
+def outcome_of(context: Context, task: Json) -> Json:
+    """Where a play stands, from the ledger and the book. Calls no app."""
+    details = task["plan"]["details"]
+    snapshot, then = load_snapshot(context, task["subject"]), details["snapshot"]
+    played_on = datetime.fromisoformat(task["state_since"]).date()
+    since = [reading.active_seats for reading in snapshot.readings if reading.date > played_on]
+    seats = details["seats"]
+    return {
+        "task": task["id"],
+        "account": task["subject"],
+        "name": snapshot.account.name,
+        "played_on": str(played_on),
+        "planner": task["planner"],
+        "cause": then["diagnosis"]["cause"],
+        "mrr_usd": then["mrr_usd"],
+        "email": _delivery(context, task) if _email(task) else None,
+        "usage": _usage(seats, since),
+        "seats_before": seats and seats["before"],
+        "seats_at_play": seats and seats["at_play"],
+        "seats_now": snapshot.readings[-1].active_seats if snapshot.readings else None,
+        "renewal": _renewal(snapshot, then["renewal_date"] and date.fromisoformat(then["renewal_date"])),
+        "renewal_date": then["renewal_date"],
+    }
+
+
+def _usage(seats: Json | None, since: list[float]) -> str:
+    if not seats:
+        return "no_decline"
+    if len(since) < READINGS_TO_JUDGE:
+        return "too_early"
+    regained = (fmean(since[-READINGS_TO_JUDGE:]) - seats["at_play"]) / max(seats["before"] - seats["at_play"], 1)
+    if regained >= MOVED:
+        return "recovered" if regained >= RECOVERED else "improving"
+    return "falling" if regained <= -MOVED else "flat"
+
+
+def _renewal(snapshot: Snapshot, was_due: date | None) -> str:
+    account, today = snapshot.account, snapshot.as_of
+    if account.has_left(today) or (account.cancels_on and account.cancels_on <= today):
+        return "churned"
+    if account.cancels_on:
+        return "cancelling"
+    if not was_due:
+        return "unknown"
+    if account.renewal_date and account.renewal_date - was_due >= SHORTEST_TERM:
+        return "renewed"
+    return "pending" if (account.renewal_date or was_due) >= today else "unconfirmed"
+
+
+def _email(task: Json) -> Json | None:
+    sent = (each for each in task["actions"] if each["type"] == SendCustomerEmail.type)
+    return next((each for each in sent if each["status"] == Status.VERIFIED), None)
+
+
+def _sender(task: Json) -> SendCustomerEmail:
+    [fields] = [each["fields"] for each in task["plan"]["actions"] if each["type"] == SendCustomerEmail.type]
+    return SendCustomerEmail.model_validate(fields)
+
+
+def _delivery(context: Context, task: Json) -> str:
+    return str(_last(context, task["id"], DELIVERY).get("delivery", UNDELIVERED))
+
+
+def _age(context: Context, task: Json) -> timedelta:
+    return context.clock.now() - datetime.fromisoformat(task["state_since"])
+
+
+def _last(context: Context, task_id: str, kind: str) -> Json:
+    events = list(ledger.read(context, task_id=task_id, kinds=[kind], newest_first=True, limit=1))
+    return dict(events[0]["data"]) if events else {}

@@ -1,0 +1,167 @@
+"""Turning a draft into a plan. Recipients, links and figures come from the records, never from the planner."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from keel.apps.case_file import WriteCaseFile
+from keel.apps.document import Link, Section
+from keel.apps.linear.action import CreateLinearIssue
+from keel.apps.notion import CreateNotionPage
+from keel.apps.resend import SendCustomerEmail
+from keel.apps.slack.actions import PostSlackAlert
+from keel.churn.book.snapshot import HIGH_RISK, Snapshot
+from keel.churn.play import findings
+from keel.churn.play.draft import CaseDocument, Draft
+from keel.churn.play.evidence import cite, cited_keys, collect, without_citations
+from keel.churn.play.wording import inline
+from keel.runtime.action import Action, Json, Note
+from keel.runtime.plan import Evidence, Plan
+
+URGENT, HIGH, MEDIUM = 1, 2, 3
+MOST_LINKS = 5
+MOST_VERDICTS = 30
+
+
+def assemble(
+    draft: Draft,
+    snapshot: Snapshot,
+    planner: str,
+    *,
+    asked: Collection[str],
+    is_available: Callable[[Action], bool],
+) -> Plan:
+    """`asked` are the action types that were asked for by name, if any."""
+    evidence, decline = collect(snapshot), snapshot.diagnosis.decline
+    actions = list(_app_actions(draft, snapshot, evidence, planner))
+    if asked:
+        actions = [action for action in actions if action.type in asked]
+    if WriteCaseFile.type in asked or (not asked and _would_leave_no_record(actions, is_available)):
+        unsent = not any(isinstance(action, SendCustomerEmail) and is_available(action) for action in actions)
+        actions.insert(0, WriteCaseFile(**_case(draft, snapshot, evidence, planner, with_email=unsent)))
+    return Plan(
+        actions=tuple(actions),
+        rationale=draft.rationale,
+        planner=planner,
+        evidence=evidence,
+        briefing=tuple(_briefing(draft, snapshot)),
+        details={
+            "snapshot": snapshot.to_json(),
+            "seats": decline and {"before": decline.seats_before, "at_play": decline.seats_now},
+        },
+    )
+
+
+def _would_leave_no_record(actions: list[Action], is_available: Callable[[Action], bool]) -> bool:
+    """Whether something meant for the team has no app to go to, and no Notion page will hold the case."""
+    working = [action for action in actions if is_available(action)]
+    if any(isinstance(action, CreateNotionPage) for action in working):
+        return False
+    page_lost = any(isinstance(action, CreateNotionPage) for action in actions)
+    return page_lost or (len(working) < len(actions) and all(action.outreach for action in working))
+
+
+def _app_actions(draft: Draft, snapshot: Snapshot, evidence: tuple[Evidence, ...], planner: str) -> Iterator[Action]:
+    account = snapshot.account
+    if draft.document:
+        yield CreateNotionPage(**_case(draft, snapshot, evidence, planner, with_email=False))
+    if task := draft.task:
+        records = [
+            f"- [{item.key}] {item.summary} {item.url or ''}".rstrip() for item in _cited(task.description, evidence)
+        ]
+        description = "\n".join([task.description, "", "Evidence:", *records]) if records else task.description
+        yield CreateLinearIssue(
+            headline=without_citations(task.title), description=description, priority=_priority(snapshot)
+        )
+    if alert := draft.alert:
+        links = [Link(text=item.key, url=item.url) for item in _cited(alert.text, evidence) if item.url]
+        yield PostSlackAlert(
+            headline=without_citations(alert.title),
+            text=without_citations(alert.text),
+            owner=account.owner or "",
+            links=tuple(links[:MOST_LINKS]),
+        )
+    if draft.email and account.contact_email:
+        yield SendCustomerEmail(to=account.contact_email, subject=draft.email.subject, body=draft.email.body)
+
+
+def _case(draft: Draft, snapshot: Snapshot, evidence: tuple[Evidence, ...], planner: str, *, with_email: bool) -> Json:
+    document = draft.document or _stand_in_document(draft, snapshot)
+    risk = [f"Risk {snapshot.risk.score} of 100.", *(f"- {reason.text}" for reason in snapshot.risk.reasons)]
+    if snapshot.risk.missing:
+        risk.append(f"- Missing, and so not scored: {', '.join(snapshot.risk.missing)}")
+    sections = {
+        "Next steps": "\n".join(f"- {step}" for step in document.next_steps),
+        "Diagnosis": _diagnosis(snapshot),
+        "Risk": "\n".join(risk),
+        "Contact": _contact(snapshot),
+        "Draft email": _draft_email(draft, snapshot) if with_email else "",
+        "About this case": (
+            f"Planned by {'the playbook' if planner == 'playbook' else planner} on {snapshot.as_of}. The diagnosis is "
+            "computed from timing and severity: it shows what fits, and is not proof."
+        ),
+    }
+    return {
+        "headline": without_citations(document.title),
+        "summary": document.summary,
+        "sections": tuple(Section(heading=heading, text=text) for heading, text in sections.items() if text),
+        "evidence": evidence,
+    }
+
+
+def _stand_in_document(draft: Draft, snapshot: Snapshot) -> CaseDocument:
+    """For a case file, when the play was too small to have a document of its own."""
+    if draft.task:
+        return CaseDocument(title=draft.task.title, summary=draft.task.description)
+    title = draft.alert.title if draft.alert else f"Save play for {inline(snapshot.account.name)}"
+    return CaseDocument(title=title, summary=draft.rationale)
+
+
+def _diagnosis(snapshot: Snapshot) -> str:
+    diagnosis = snapshot.diagnosis
+    lines = [diagnosis.summary, ""]
+    if diagnosis.shared_dip and diagnosis.shared_dip.ongoing:
+        lines += [diagnosis.shared_dip.summary, ""]
+    for each in diagnosis.tickets[:MOST_VERDICTS]:
+        verdict = each.verdict.replace("_", " ") + (f", {each.confidence:.0%}" if each.confidence else "")
+        lines.append(f"- {findings.ticket(each)}: {verdict}. {each.reason}")
+    return "\n".join(lines).strip()
+
+
+def _contact(snapshot: Snapshot) -> str:
+    account = snapshot.account
+    lines = [
+        f"- Owner: {account.owner or 'none on record'}",
+        f"- Customer contact: {account.contact_email or 'none on record'}",
+        f"- Last contacted: {account.last_contacted or 'not on record'}",
+    ]
+    if account.restrictions:
+        lines.append(f"- Do not contact: tagged {', '.join(account.restrictions)} {cite('account', account.id)}")
+    return "\n".join(lines)
+
+
+def _draft_email(draft: Draft, snapshot: Snapshot) -> str:
+    """The email, for someone to send by hand. Left out where policy would never let it go."""
+    barred = snapshot.account.restrictions or any(ticket.is_escalation for ticket in snapshot.open_tickets)
+    if not draft.email or barred:
+        return ""
+    return f"Keel has not sent this.\n\nSubject: {draft.email.subject}\n\n{draft.email.body}"
+
+
+def _briefing(draft: Draft, snapshot: Snapshot) -> Iterator[Note]:
+    account, risk = snapshot.account, snapshot.risk
+    yield Note(
+        label="Account", text=f"{account.name}, risk {risk.score}. {without_citations(findings.stakes(snapshot))}"
+    )
+    yield Note(label="Diagnosis", text=snapshot.diagnosis.summary, kind="prose")
+    if draft.email and not account.contact_email:
+        yield Note(label="No email", text="The account has no contact_email, so the plan holds none.", kind="warning")
+
+
+def _cited(text: str, evidence: tuple[Evidence, ...]) -> list[Evidence]:
+    keys = set(cited_keys(text))
+    return [item for item in evidence if item.key in keys]
+
+
+def _priority(snapshot: Snapshot) -> int:
+    if snapshot.account.cancels_on or (snapshot.diagnosis.cause and snapshot.risk.score >= HIGH_RISK):
+        return URGENT
+    return HIGH if snapshot.risk.at_risk else MEDIUM

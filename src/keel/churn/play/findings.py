@@ -1,0 +1,108 @@
+"""What a snapshot shows, in sentences for the team. Each cites the record behind it."""
+
+from keel.churn.book.money import format_money
+from keel.churn.book.records import Invoice
+from keel.churn.book.snapshot import Snapshot
+from keel.churn.diagnosis.findings import Likelihood, Outcome, TicketVerdict
+from keel.churn.play.evidence import cite
+from keel.churn.play.wording import ago, count, day, inline, listed
+
+MOST_NAMED = 3
+
+
+def usage(snapshot: Snapshot) -> str:
+    account, diagnosis, today = snapshot.account, snapshot.diagnosis, snapshot.as_of
+    source = cite("usage", account.id)
+    if decline := diagnosis.decline:
+        shared = diagnosis.shared_dip and diagnosis.shared_dip.ongoing
+        return (
+            f"Active seats at {inline(account.name)} have gone from about {decline.seats_before:,.0f} to "
+            f"{decline.seats_now:,.0f} since {day(decline.onset, today)}, a fall of {decline.fall:.0%}"
+            f"{' beyond the dip that the whole book shares' if shared else ''} {source}."
+        )
+    if diagnosis.outcome is Outcome.NO_DATA:
+        return f"There is too little recent usage data for {inline(account.name)} to say whether it is healthy."
+    seats = snapshot.readings[-1].active_seats
+    return f"Usage at {inline(account.name)} shows no decline of its own: {seats:,.0f} active seats {source}."
+
+
+def explanation(snapshot: Snapshot) -> str:
+    diagnosis = snapshot.diagnosis
+    if cause := diagnosis.cause:
+        return (
+            f"The likely cause is {ticket(cause)}, reported on {day(cause.created_at, snapshot.as_of)} and still "
+            f"open. Its timing and severity give {cause.confidence:.0%} confidence."
+        )
+    if diagnosis.outcome is Outcome.NO_TICKETS:
+        return "They have no open ticket, so whatever changed, they are not telling support about it."
+    if diagnosis.outcome is not Outcome.UNEXPLAINED:
+        return ""
+    if possible := with_verdict(snapshot, Likelihood.POSSIBLE):
+        return (
+            f"No open ticket explains the timing well. The closest is {ticket(possible[0])}, and it is only possible."
+        )
+    return "No open ticket explains the timing, so the reason lies somewhere that Keel cannot see."
+
+
+def ruled_out(snapshot: Snapshot) -> str:
+    tickets = with_verdict(snapshot, Likelihood.RULED_OUT)
+    if not tickets or not snapshot.diagnosis.decline:
+        return ""
+    names = [ticket(each) for each in tickets[:MOST_NAMED]]
+    if len(tickets) > MOST_NAMED:
+        names.append(count(len(tickets) - MOST_NAMED, "other"))
+    return f"The timing rules out {listed(names)}."
+
+
+def payments(snapshot: Snapshot) -> str:
+    invoices = snapshot.unpaid_invoices
+    sentences = [
+        f"Invoice {inline(each.id)} for {amount(snapshot, each)} "
+        f"{'could not be collected' if each.problem(snapshot.as_of) == 'failed' else 'is overdue'} "
+        f"{cite('invoice', each.id)}."
+        for each in invoices[:MOST_NAMED]
+    ]
+    if len(invoices) > MOST_NAMED:
+        sentences.append(f"In all, {len(invoices)} invoices are unpaid.")
+    return " ".join(sentences)
+
+
+def escalations(snapshot: Snapshot) -> str:
+    names = [cite("ticket", each.id) for each in snapshot.open_tickets if each.is_escalation]
+    return f"An escalation is open {' '.join(names[:MOST_NAMED])}." if names else ""
+
+
+def stakes(snapshot: Snapshot) -> str:
+    account, today = snapshot.account, snapshot.as_of
+    worth = "MRR is not on record"
+    if account.mrr is not None:
+        worth = f"The account is worth {format_money(account.mrr, account.currency)} a month"
+    if when := account.cancels_on:
+        worth += f" and is set to cancel on {day(when, today)}, {ago(when, today)}"
+    elif when := account.renewal_date:
+        renews = "renews" if when >= today else "was due to renew"
+        joiner = "; it" if account.mrr is None else " and"
+        worth += f"{joiner} {renews} on {day(when, today)}, {ago(when, today)}"
+    reason = f" Their reason: “{inline(account.cancellation_reason, 300)}”" if account.cancellation_reason else ""
+    return f"{worth} {cite('billing', account.id)}.{reason}"
+
+
+def restriction(snapshot: Snapshot) -> str:
+    account = snapshot.account
+    if not account.restrictions:
+        return ""
+    tags = inline(listed(account.restrictions))
+    return f"It is tagged {tags}, so nobody should approach the customer {cite('account', account.id)}."
+
+
+def ticket(verdict: TicketVerdict) -> str:
+    title = f" “{inline(verdict.title)}”" if verdict.title.strip() else ""
+    return f"{inline(verdict.id)}{title} {cite('ticket', verdict.id)}"
+
+
+def amount(snapshot: Snapshot, invoice: Invoice) -> str:
+    return format_money(invoice.amount, invoice.currency or snapshot.account.currency)
+
+
+def with_verdict(snapshot: Snapshot, likelihood: Likelihood) -> list[TicketVerdict]:
+    return [each for each in snapshot.diagnosis.tickets if each.verdict is likelihood]

@@ -1,0 +1,164 @@
+"""A churn task's research: read the account, then have the agent or the playbook plan for it."""
+
+from dataclasses import asdict, replace
+from itertools import islice
+
+from keel.apps.models import Model, Usage, choose_model
+from keel.churn.book.ranking import load_snapshot
+from keel.churn.book.snapshot import Snapshot
+from keel.churn.book.store import all_accounts
+from keel.churn.facts import refresh
+from keel.churn.live.results import SourceFailure
+from keel.churn.play import playbook
+from keel.churn.play.agent import MODEL_STEP, Agent, Desk
+from keel.churn.play.assemble import assemble
+from keel.churn.play.checks import Limits
+from keel.churn.play.draft import PART_OF, Draft
+from keel.churn.play.wording import count
+from keel.churn.requests import PlayRequest, free_accounts, taken_accounts
+from keel.churn.settings import PolicySettings
+from keel.runtime import ledger
+from keel.runtime.action import Json, Note
+from keel.runtime.context import Context
+from keel.runtime.errors import Conflict, Obsolete, Refused, Transient
+from keel.runtime.ledger import Kind
+from keel.runtime.plan import Plan
+from keel.runtime.research import Research, Step
+
+GATHER = "gather evidence"
+PLAN = "plan the play"
+
+
+class BudgetSpent(Exception):
+    """The task has used the tokens that it was given."""
+
+
+class Investigation:
+    def __init__(self, research: Research) -> None:
+        self._research = research
+        self._context = research.context
+        self._request = PlayRequest.model_validate(research.task.data)
+        self._parts = {PART_OF[action] for action in self._request.actions}
+        self._model = choose_model(self._context, "churn")
+        self._read: dict[str, tuple[Snapshot, tuple[SourceFailure, ...]]] = {}
+
+    def run(self) -> Json:
+        """The plan, as it is stored."""
+        self._research.step(GATHER, bool, self._gather)
+        return self._research.step(PLAN, Json, lambda step: self._plan(step).to_json())
+
+    def _gather(self, step: Step) -> bool:
+        if self._request.account_id is None and self._model:
+            step.detail = "Left to the agent, which chooses the account"
+            return False
+        snapshot = self._own_account()
+        if snapshot.account.has_left(snapshot.as_of) and not self._request.actions:
+            raise Obsolete(f"{snapshot.account.name} left on {snapshot.account.churned_at}, so there is nobody to save")
+        step.detail = f"Risk {snapshot.risk.score}. {snapshot.diagnosis.summary}"
+        return True
+
+    def _plan(self, step: Step) -> Plan:
+        draft, snapshot, planner = self._draft(step)
+        plan = assemble(
+            draft,
+            snapshot,
+            planner,
+            asked=self._request.actions,
+            is_available=lambda action: not action.unavailable(self._context),
+        )
+        failures = self._read[snapshot.account.id][1]
+        if failures and not plan.actions:
+            # Stale records may only look healthy.
+            error = Transient if all(failure.transient for failure in failures) else Refused
+            raise error(f"Cannot tell whether {snapshot.account.name} needs a play. {failures[0].reason}")
+        warnings = [
+            Note(label=f"Stale {each.source} data", text=f"It could not be read afresh. {each.reason}", kind="warning")
+            for each in failures
+        ]
+        step.detail = f"{count(len(plan.actions), 'action')}, planned by {planner}"
+        return replace(plan, briefing=(*plan.briefing, *warnings))
+
+    def _draft(self, step: Step) -> tuple[Draft, Snapshot, str]:
+        if self._model:
+            try:
+                return *self._ask_agent(self._model, step), self._model.name
+            except BudgetSpent:
+                self._research.log(Kind.STEP, "The token budget is spent, so the playbook takes over")
+        snapshot = self._own_account()
+        return playbook.write_draft(snapshot, self._parts), snapshot, playbook.NAME
+
+    def _ask_agent(self, model: Model, step: Step) -> tuple[Draft, Snapshot]:
+        context, budget = self._context, self._request.token_budget
+        # An attempt that failed part-way was paid for too.
+        model.usage = tokens_used(context, self._research.task.id)
+
+        def check_budget() -> None:
+            if budget is not None and model.usage.tokens >= budget:
+                raise BudgetSpent
+
+        desk = Desk(
+            list_accounts=lambda limit: list(islice(free_accounts(context), limit)),
+            read_account=self._snapshot,
+            settle_on=self._settle_on,
+            log=lambda kind, summary, data: self._research.log(kind, summary, **data),
+            before_step=check_budget,
+        )
+        limits = Limits(all_accounts(context), context.config.read(PolicySettings).link_hosts, self._parts)
+        agent = Agent(model, desk, limits, self._request.account_id)
+        try:
+            return agent.run()
+        finally:
+            usage = model.usage.model_dump()
+            step.counters = {name: usage[name] for name in ("input_tokens", "output_tokens", "cached_tokens")}
+            step.counters |= {"model_steps": model.usage.calls, "tool_calls": len(agent.path)}
+            proposals = [[asdict(problem) for problem in problems] for problems in agent.proposals]
+            step.shown = {"model": model.name, "usage": usage, "path": agent.path, "proposals": proposals}
+
+    def _own_account(self) -> Snapshot:
+        if self._request.account_id is None:
+            riskiest = next(free_accounts(self._context), None)
+            if riskiest is None:
+                raise Obsolete("Every account has an open play or a snooze")
+            snapshot = self._snapshot(riskiest["id"])
+            self._settle_on(snapshot)
+            return snapshot
+        return self._snapshot(self._request.account_id)
+
+    def _snapshot(self, id_or_name: str) -> Snapshot:
+        if id_or_name in self._read:
+            return self._read[id_or_name][0]
+        snapshot = load_snapshot(self._context, id_or_name)
+        account_id = snapshot.account.id
+        if account_id not in self._read:
+            refreshed = refresh(self._context, self._research.task, account_id, usage=True)
+            if refreshed.reads:
+                snapshot = load_snapshot(self._context, account_id)
+            self._read[account_id] = snapshot, refreshed.failures
+            held = [
+                count(len(snapshot.readings), "weekly reading"),
+                count(len(snapshot.tickets), "ticket"),
+                count(len(snapshot.invoices), "invoice"),
+            ]
+            summary = f"Read {account_id} from the book: {', '.join(held)}"
+            self._research.log(Kind.READ, summary, account=account_id, source="book")
+        return self._read[account_id][0]
+
+    def _settle_on(self, snapshot: Snapshot) -> None:
+        """Bind a task that began without an account."""
+        account = snapshot.account
+        if self._request.account_id:
+            return
+        not_free = Conflict(f"{account.name} has an open play, is snoozed or has left. Choose another account.")
+        if account.has_left(snapshot.as_of) or account.id in taken_accounts(self._context):
+            raise not_free
+        try:
+            self._research.narrow(self._request.about(account))
+        except Obsolete:
+            raise not_free from None
+        self._request = PlayRequest.model_validate(self._research.task.data)
+        self._research.log(Kind.STEP, f"Chose {account.name}, risk {snapshot.risk.score}", account=account.id)
+
+
+def tokens_used(context: Context, task_id: str) -> Usage:
+    steps = ledger.read(context, task_id=task_id, kinds=[MODEL_STEP])
+    return sum((Usage.model_validate(event["data"]["usage"]) for event in steps), Usage())

@@ -1,0 +1,58 @@
+"""Asking for a play: what was asked, and which accounts are free to have one."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import count
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from keel.churn.book import ranking
+from keel.churn.book.records import Account
+from keel.runtime.action import Json
+from keel.runtime.context import Context
+from keel.runtime.states import OPEN_STATES
+from keel.runtime.store.tables import tasks
+from keel.runtime.workflow import Opportunity
+
+WORKFLOW = "churn"
+UNCHOSEN = "(most at risk)"
+PAGE = 100
+
+
+class PlayRequest(BaseModel, frozen=True):
+    """A churn task's input."""
+
+    account_id: str | None = None
+    """`None` until the agent has chosen."""
+    actions: tuple[str, ...] = ()
+    """Exactly these action types, if any are given."""
+    token_budget: int | None = None
+
+    def about(self, account: Account) -> Opportunity:
+        data = self.model_copy(update={"account_id": account.id}).model_dump(mode="json")
+        return Opportunity(account.id, title=account.name, shown={"account": account.name}, data=data)
+
+    def about_any_account(self) -> Opportunity:
+        return Opportunity(UNCHOSEN, title="Choosing the account most at risk", data=self.model_dump(mode="json"))
+
+
+def taken_accounts(context: Context, *, rest: timedelta | None = None) -> set[str]:
+    """Accounts with an open play or a snooze, and with `rest`, those that had any play that recently."""
+    now = context.clock.now()
+    conditions = [tasks.c.state.in_(OPEN_STATES), tasks.c.snoozed_until > now]
+    if rest:
+        conditions.append(tasks.c.state_since > now - rest)
+    query = sa.select(tasks.c.subject).where(tasks.c.workflow == WORKFLOW, ~tasks.c.rehearsal)
+    with context.db.read() as connection:
+        return set(connection.scalars(sa.union(*map(query.where, conditions))))
+
+
+def free_accounts(context: Context, *, at_risk: bool = False, rest: timedelta | None = None) -> Iterator[Json]:
+    """Summaries of the customers that are not taken, riskiest first."""
+    taken = taken_accounts(context, rest=rest)
+    for offset in count(0, PAGE):
+        page = ranking.list_accounts(context, at_risk=at_risk, limit=PAGE, offset=offset).accounts
+        yield from (each for each in page if each["id"] not in taken and each["level"] != "churned")
+        if len(page) < PAGE:
+            return

@@ -1,0 +1,153 @@
+"""What may be done to a customer, and when a person must agree. Each rule is a pure function."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from keel.apps.resend import SendCustomerEmail
+from keel.churn.book.money import format_money
+from keel.churn.book.snapshot import Snapshot
+from keel.churn.live.results import SourceFailure
+from keel.churn.play.evidence import key
+from keel.churn.play.wording import ago, listed
+from keel.churn.settings import PolicySettings
+from keel.runtime.plan import Plan
+from keel.runtime.policy import Effect, Verdict, rule
+
+
+@dataclass(frozen=True)
+class Facts:
+    now: datetime
+    snapshot: Snapshot
+    policy: PolicySettings
+    last_email: datetime | None = None
+    """When Keel last sent, or began to send, this account an email for another plan."""
+    linear_failure: SourceFailure | None = None
+    stripe_failure: SourceFailure | None = None
+
+
+@rule
+def do_not_contact(facts: Facts, plan: Plan) -> Verdict | None:
+    account = facts.snapshot.account
+    if not account.restrictions:
+        return None
+    reason = f"{account.name} is tagged {listed(account.restrictions)}, so nothing may reach the customer."
+    return Verdict(Effect.BLOCK, reason, _outreach(plan), (key("account", account.id),))
+
+
+@rule
+def internal_awareness(facts: Facts, plan: Plan) -> Verdict | None:
+    account = facts.snapshot.account
+    if not account.restrictions:
+        return None
+    internal = tuple(position for position, action in enumerate(plan.actions) if not action.outreach)
+    reason = "The customer may not be contacted, but the team should still know: internal actions go ahead."
+    return Verdict(Effect.ALLOW, reason, internal, (key("account", account.id),))
+
+
+@rule
+def open_escalation(facts: Facts, plan: Plan) -> Verdict | None:
+    ids = [ticket.id for ticket in facts.snapshot.open_tickets if ticket.is_escalation]
+    if not ids:
+        return None
+    are = "is an open escalation" if len(ids) == 1 else "are open escalations"
+    reason = f"{listed(ids)} {are}. An email from Keel would cut across whoever is handling it."
+    return Verdict(Effect.BLOCK, reason, _outreach(plan), tuple(key("ticket", each) for each in ids))
+
+
+@rule
+def contact_frequency(facts: Facts, plan: Plan) -> Verdict | None:
+    account, days = facts.snapshot.account, facts.policy.cooldown_days
+    if not days:
+        return None
+    today = facts.now.date()
+    if facts.last_email and facts.now - facts.last_email < timedelta(days):
+        touch = f"Keel emailed {account.name} {ago(facts.last_email.date(), today)}"
+    elif account.last_contacted and (today - account.last_contacted).days < days:
+        touch = f"{account.name} was last contacted {ago(account.last_contacted, today)}"
+    else:
+        return None
+    reason = f"{touch}, inside the {days}-day cooldown."
+    return Verdict(Effect.BLOCK, reason, _outreach(plan), (key("account", account.id),))
+
+
+@rule
+def recipient_changed(facts: Facts, plan: Plan) -> Verdict | None:
+    account = facts.snapshot.account
+    stale = tuple(
+        position
+        for position, action in enumerate(plan.actions)
+        if isinstance(action, SendCustomerEmail) and action.to.casefold() != (account.contact_email or "").casefold()
+    )
+    if not stale:
+        return None
+    reason = f"The email is addressed to someone who is no longer the contact for {account.name}."
+    return Verdict(Effect.BLOCK, reason, stale, (key("account", account.id),))
+
+
+@rule
+def tickets_unreadable(facts: Facts, plan: Plan) -> Verdict | None:
+    if not facts.linear_failure:
+        return None
+    reason = f"Linear cannot be read, so an open escalation cannot be ruled out. {facts.linear_failure.reason}"
+    return Verdict(Effect.DEFER, reason, _outreach(plan))
+
+
+@rule
+def enterprise_approval(facts: Facts, plan: Plan) -> Verdict | None:
+    snapshot = facts.snapshot
+    account, limit = snapshot.account, format_money(facts.policy.enterprise_mrr)
+    mrr = format_money(account.mrr, account.currency)
+    if snapshot.mrr_usd is not None and snapshot.mrr_usd > facts.policy.enterprise_mrr:
+        converted = "" if account.currency == "USD" else f" ({format_money(snapshot.mrr_usd)})"
+        why = f"MRR of {mrr}{converted} is above {limit}"
+    elif facts.stripe_failure:
+        why = "Stripe cannot be read and today's MRR is unknown"
+    elif account.mrr is None:
+        why = f"MRR is unknown ({account.mrr_problem.rstrip('.')})" if account.mrr_problem else "MRR is unknown"
+    elif snapshot.mrr_usd is None:
+        why = f"MRR of {mrr} has no rate in KEEL_EXCHANGE_RATES to compare it with {limit}"
+    else:
+        return None
+    reason = f"{why}, so every action needs a person."
+    return Verdict(Effect.REQUIRE_APPROVAL, reason, evidence=(key("billing", account.id),))
+
+
+@rule
+def customer_contact_approval(facts: Facts, plan: Plan) -> Verdict | None:
+    if not (outreach := _outreach(plan)):
+        return None
+    reason = "A person reads everything that a customer would see before it goes."
+    return Verdict(Effect.REQUIRE_APPROVAL, reason, outreach, (key("account", facts.snapshot.account.id),))
+
+
+@rule
+def quiet_hours(facts: Facts, plan: Plan) -> Verdict | None:
+    account, hours = facts.snapshot.account, facts.policy.quiet_hours
+    if not hours or not account.timezone:
+        return None
+    local = facts.now.astimezone(ZoneInfo(account.timezone))
+    if not hours.include(local.time()):
+        return None
+    day = local.date() + timedelta(0 if local.time() < hours.end else 1)
+    # When the clocks go back the same time comes twice: `fold` keeps the end from lying in the past.
+    morning = datetime.combine(day, hours.end, local.tzinfo).replace(fold=local.fold)
+    reason = f"It is quiet hours in {account.timezone}, so the email waits until {hours.end:%H:%M} there."
+    return Verdict(Effect.DEFER, reason, _outreach(plan), (key("account", account.id),), morning.astimezone(UTC))
+
+
+RULES = (
+    do_not_contact,
+    internal_awareness,
+    open_escalation,
+    contact_frequency,
+    recipient_changed,
+    tickets_unreadable,
+    enterprise_approval,
+    customer_contact_approval,
+    quiet_hours,
+)
+
+
+def _outreach(plan: Plan) -> tuple[int, ...]:
+    return tuple(position for position, action in enumerate(plan.actions) if action.outreach)

@@ -1,0 +1,80 @@
+"""Churn: find the customer about to leave, work out why, and run the save play."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from itertools import islice
+
+from keel.apps.case_file import WriteCaseFile
+from keel.apps.linear.action import CreateLinearIssue
+from keel.apps.notion import CreateNotionPage
+from keel.apps.resend import SendCustomerEmail
+from keel.apps.slack.actions import PostSlackAlert, UpdateSlackMessage
+from keel.churn import outcomes
+from keel.churn.book.ranking import load_snapshot
+from keel.churn.book.store import all_accounts
+from keel.churn.daily import run_daily
+from keel.churn.facts import read_facts
+from keel.churn.play.checks import Limits, email_problems
+from keel.churn.play.investigation import GATHER, PLAN, Investigation
+from keel.churn.play.notices import notices_for
+from keel.churn.requests import WORKFLOW, PlayRequest, free_accounts
+from keel.churn.rules import RULES, Facts
+from keel.churn.settings import PolicySettings, ScheduleSettings
+from keel.runtime import proposals
+from keel.runtime.action import Action
+from keel.runtime.context import Context
+from keel.runtime.errors import BadInput
+from keel.runtime.plan import Plan
+from keel.runtime.research import Research
+from keel.runtime.tasks import Task
+from keel.runtime.workflow import Job, Opportunity, Runbook, Search, Workflow
+
+DISCOVERY_LIMIT = 10
+
+
+class Churn(Workflow):
+    name = WORKFLOW
+    runbook = Runbook(research=(GATHER, PLAN), discover="open the case")
+    actions = (
+        WriteCaseFile,
+        CreateNotionPage,
+        CreateLinearIssue,
+        PostSlackAlert,
+        SendCustomerEmail,
+        UpdateSlackMessage,
+    )
+    rules = RULES
+    repeats = True
+    follow_up_after = outcomes.FIRST_LOOK
+
+    def discover(self, context: Context, search: Search) -> Iterator[Opportunity]:
+        for summary in islice(free_accounts(context, at_risk=True), search.limit or DISCOVERY_LIMIT):
+            yield PlayRequest().about(load_snapshot(context, summary["id"]).account)
+
+    def propose(self, research: Research) -> Plan:
+        return self.load_plan(Investigation(research).run())
+
+    def facts(self, context: Context, task: Task, plan: Plan) -> Facts:
+        return read_facts(context, task)
+
+    def revise(self, context: Context, task: Task, edited: Plan) -> Plan:
+        """A reworded email is held to the same checks as the planner's: a paste can go wrong too."""
+        original, _ = proposals.load(context, task)
+        for action in edited.actions:
+            if isinstance(action, SendCustomerEmail) and action not in original.actions:
+                limits = Limits(all_accounts(context), context.config.read(PolicySettings).link_hosts)
+                text = f"{action.subject}\n{action.body}"
+                if problems := list(email_problems(text, load_snapshot(context, task.subject), limits)):
+                    raise BadInput(" ".join(problems), fix="Reword it and try again.")
+        return edited
+
+    def notices(self, context: Context, task: Task) -> Mapping[str, Action]:
+        return notices_for(context, task)
+
+    def follow_up(self, context: Context, task: Task) -> datetime | None:
+        return outcomes.follow_up(context, task.id)
+
+    def jobs(self, context: Context) -> Sequence[Job]:
+        settings = context.config.read(ScheduleSettings)
+        is_wanted = settings.daily_sync or settings.sweep_accounts
+        return [Job("churn daily", timedelta(days=1), run_daily)] if is_wanted else []

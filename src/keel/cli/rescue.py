@@ -1,0 +1,127 @@
+"""`keel rescue` and `keel outcomes`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from keel.cli.common import AsJson, DryRun, console, open_keel, print_json, progress, text
+
+Json = dict[str, Any]
+
+# With several plays at once, their reasoning would be a tangle.
+TOLD_FOR_MANY = ("step", "wait", "failure")
+TOLD_FOR_ONE = (*TOLD_FOR_MANY, "read", "reasoning", "tool_call", "model_step", "write")
+STYLES = dict.fromkeys(("delivered", "recovered", "improving", "renewed"), "green") | dict.fromkeys(
+    ("bounced", "complained", "failed", "falling", "churned", "cancelling"), "red"
+)
+
+
+def rescue(
+    account: Annotated[
+        str | None, typer.Argument(metavar="[ACCOUNT]", help="An id or a name. Left out: the one most at risk.")
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Work the N riskiest accounts that have no open play.")
+    ] = None,
+    actions: Annotated[str | None, typer.Option(metavar="TYPE,...", help="Ask for exactly these actions.")] = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Investigate an account, plan its save play, and go on to the gate or the end."""
+    from keel.service import rescue as service
+    from keel.service import work
+
+    if account is not None and top is not None:
+        raise typer.BadParameter("give an account or --top, not both")
+    asked = (actions or "").replace(",", " ").split()
+    if actions is not None and (not asked or set(asked) - set(service.ACTION_TYPES)):
+        raise typer.BadParameter(f"{actions!r}: choose from {', '.join(service.ACTION_TYPES)}", param_hint="--actions")
+
+    def tell(event: Json) -> None:
+        if event["kind"] in (TOLD_FOR_MANY if top else TOLD_FOR_ONE):
+            progress(f"{event['subject']}: {event['summary']}" if top else f"· {event['summary']}")
+
+    with open_keel(dry_run=dry_run) as context, work.on_engine(context):
+        plays = service.rescue(context, account, top=top, actions=asked, on_event=tell)
+    if as_json:
+        print_json(plays)
+    else:
+        _print_plays(plays)
+    if any(play["new"] and play["state"] in ("failed", "needs_attention") for play in plays):
+        raise typer.Exit(1)
+
+
+def outcomes(
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the newest N plays.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """What came of each finished play: whether the email arrived, usage recovered and the account renewed."""
+    from keel.service import rescue as service
+
+    with open_keel() as context:
+        found = service.outcomes(context, limit=limit, check_email=True)
+    for warning in found["warnings"]:
+        progress(warning)
+    if as_json:
+        print_json(found)
+    elif found["plays"]:
+        _print_outcomes(found)
+    else:
+        console().print("No play has finished yet. Start one with `keel rescue`.")
+
+
+def _print_plays(plays: list[Json]) -> None:
+    from keel.cli import render
+
+    match plays:
+        case []:
+            console().print("Every account has an open play or a snooze, or has left. See `keel status`.")
+            return
+        case [play]:
+            if not play["new"]:
+                console().print(text(f"{play['title']} already has an open play.", "yellow"))
+            _print_play(play)
+        case _:
+            render.print_tasks(plays)
+    render.print_next_steps(plays)
+
+
+def _print_play(play: Json) -> None:
+    from keel.cli import render
+
+    if play["state"] == "gate_pending" or play["dry_run"]:
+        typer.echo()
+        render.print_case(play)
+        return
+    render.print_outcome(play)
+    if play["actions"] and not any(action["resource"] for action in play["actions"]):
+        render.print_actions(play)
+    render.print_verdicts(play)
+    if play["actions"]:
+        render.heading("Why")
+        render.say(play["plan"]["rationale"], 2)
+
+
+def _print_outcomes(found: Json) -> None:
+    from rich.table import Table
+
+    from keel.churn.book.money import format_money
+
+    table = Table("Account", "Played", "Email", "Usage", "Seats", "Renewal", box=None, pad_edge=False)
+    for play in found["plays"]:
+        seats = [f"{play[name]:,.0f}" for name in ("seats_at_play", "seats_now") if play[name] is not None]
+        email, usage, renewal = (_word(play[name]) for name in ("email", "usage", "renewal"))
+        table.add_row(text(play["name"]), play["played_on"], email, usage, " → ".join(seats), renewal)
+    out, totals = console(), found["totals"]
+    out.print(table)
+    out.print()
+    for name in ("email", "usage", "renewal"):
+        if counts := [f"{number} {word.replace('_', ' ')}" for word, number in totals[name].items()]:
+            out.print(f"{name.capitalize()}: {', '.join(counts)}")
+    if totals["renewed_mrr_usd"]:
+        out.print(f"Renewed after a play: {format_money(totals['renewed_mrr_usd'])} a month")
+    out.print("Usage and renewals are as fresh as the last `keel import` or `keel sync`.", style="dim")
+
+
+def _word(outcome: str | None) -> Any:
+    return text((outcome or "none").replace("_", " "), STYLES.get(outcome or "", "dim"))

@@ -1,0 +1,145 @@
+"""Running save plays, and seeing what came of them."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from itertools import islice
+
+from keel.apps.models import choose_model
+from keel.apps.resend import SendCustomerEmail
+from keel.churn import outcomes as play_outcomes
+from keel.churn.book import ranking
+from keel.churn.book.records import Account
+from keel.churn.play.draft import PART_OF
+from keel.churn.requests import WORKFLOW, PlayRequest, free_accounts
+from keel.churn.settings import PolicySettings
+from keel.runtime import ledger, tasks, views
+from keel.runtime.action import Json
+from keel.runtime.context import Context
+from keel.runtime.errors import BadInput, KeelError, NotFound
+from keel.runtime.states import State
+from keel.runtime.workflow import Opportunity
+from keel.service import review, work
+
+ACTION_TYPES = tuple(PART_OF)
+MOST_AT_ONCE = 500
+WATCH_SECONDS = 0.1
+
+
+def start(
+    context: Context,
+    account: str | None = None,
+    *,
+    top: int | None = None,
+    actions: Sequence[str] = (),
+    dry_run: bool = False,
+    actor: str = ledger.KEEL,
+) -> list[Json]:
+    """Open plays for a worker to take up: for one account, the `top` riskiest, or else the one most at risk.
+
+    An account that has an open play gets no second one; its task comes back with `new` false.
+    """
+    request = PlayRequest(actions=_known(actions))
+    context.config.read(PolicySettings)  # A bad setting is better met now than after a model has been paid.
+    workflow, rehearsal = context.workflow(WORKFLOW), dry_run or context.settings.dry_run
+    opened = [
+        tasks.open_task(context, workflow, opportunity, rehearsal=rehearsal, actor=actor)
+        for opportunity in _opportunities(context, request, account, top)
+    ]
+    return [views.detail(context, task.id) | {"new": is_new} for task, is_new in opened]
+
+
+def rescue(
+    context: Context,
+    account: str | None = None,
+    *,
+    top: int | None = None,
+    actions: Sequence[str] = (),
+    dry_run: bool = False,
+    actor: str = ledger.KEEL,
+    on_event: Callable[[Json], None] | None = None,
+) -> list[Json]:
+    """`start`, then take each play as far as the gate or its end. `on_event` sees their ledger as it grows."""
+    started = start(context, account, top=top, actions=actions, dry_run=dry_run, actor=actor)
+    # An investigation that was interrupted is picked up. A play that is further on is only shown.
+    ids = [task["id"] for task in started if task["new"] or task["state"] == State.DISCOVERED]
+    if ids:
+        with _watching(context, ids, on_event) if on_event else nullcontext():
+            work.run(context, only=ids, wait=True)
+    return [review.present(context, task["id"]) | {"new": task["new"]} for task in started]
+
+
+def outcomes(context: Context, *, limit: int | None = None, check_email: bool = False) -> Json:
+    """What became of the newest finished plays. With `check_email`, first ask Resend about recent emails."""
+    finished = list(views.listing(context, workflow=WORKFLOW, states=[State.VERIFIED], limit=limit))
+    plays, warnings = [], []
+    for summary in finished:
+        task = views.detail(context, summary["id"])
+        if check_email and not warnings:
+            try:
+                play_outcomes.check_delivery(context, task)
+            except KeelError as error:
+                warnings.append(f"Delivery may be out of date. {context.config.redact(str(error))}")
+        try:
+            plays.append(play_outcomes.outcome_of(context, task))
+        except NotFound:
+            continue
+    renewed = {play["account"]: play["mrr_usd"] or 0 for play in plays if play["renewal"] == "renewed"}
+    totals = {
+        name: dict(Counter(filter(None, (play[name] for play in plays)))) for name in ("email", "usage", "renewal")
+    }
+    return {"plays": plays, "totals": {**totals, "renewed_mrr_usd": sum(renewed.values())}, "warnings": warnings}
+
+
+def _known(actions: Sequence[str]) -> tuple[str, ...]:
+    if unknown := [action for action in actions if action not in ACTION_TYPES]:
+        raise BadInput(
+            f"A save play has no action called {unknown[0]!r}", fix=f"Choose from {', '.join(ACTION_TYPES)}."
+        )
+    return tuple(dict.fromkeys(actions))
+
+
+def _opportunities(context: Context, request: PlayRequest, account: str | None, top: int | None) -> list[Opportunity]:
+    if account is not None and top is not None:
+        raise BadInput("Give an account or --top, not both")
+    if top is not None and not 1 <= top <= MOST_AT_ONCE:
+        raise BadInput(f"--top takes a number from 1 to {MOST_AT_ONCE}")
+    if not ranking.list_accounts(context, limit=1).total:
+        raise NotFound("The book has no accounts", fix="Load it with `keel import DIR` or `keel sync`.")
+    has_model = choose_model(context, "churn") is not None
+    if account is not None:
+        return [request.about(_reachable(ranking.load_snapshot(context, account).account, request))]
+    riskiest = list(islice(free_accounts(context), top or 1))
+    if riskiest and top is None and has_model:
+        return [request.about_any_account()]
+    return [request.about(ranking.load_snapshot(context, summary["id"]).account) for summary in riskiest]
+
+
+def _reachable(account: Account, request: PlayRequest) -> Account:
+    if SendCustomerEmail.type in request.actions and not account.contact_email:
+        raise BadInput(f"{account.name} has no contact_email to write to", fix="Add one, and import the book again.")
+    return account
+
+
+@contextmanager
+def _watching(context: Context, ids: Collection[str], on_event: Callable[[Json], None]) -> Iterator[None]:
+    """Hand over these tasks' events as they are written, whichever process writes them."""
+    seen, finished = dict.fromkeys(ids, 0), threading.Event()
+
+    def watch() -> None:
+        is_last_look = False
+        while not is_last_look:
+            is_last_look = finished.wait(WATCH_SECONDS)
+            for task_id, last in seen.items():
+                for event in list(ledger.read(context, task_id=task_id, after=last)):
+                    seen[task_id] = event["id"]
+                    on_event(event)
+
+    watcher = threading.Thread(target=watch, name="keel-watch", daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()

@@ -1,0 +1,92 @@
+import pytest
+from pydantic import BaseModel
+
+from keel.apps import models_preflight
+from keel.apps.models import choose_model
+from keel.runtime.config import Config
+from keel.runtime.context import Context
+from keel.runtime.errors import KeelError, Refused, Transient
+from keel.sandbox.models import Failure, ScriptedModel, call
+
+PROVIDERS = pytest.mark.parametrize("provider", ["anthropic", "openai"])
+
+
+class Verdict(BaseModel):
+    supported: bool
+
+
+@pytest.fixture
+def context_with(tmp_path):
+    return lambda settings: Context(Config({"KEEL_HOME": str(tmp_path), **settings}))
+
+
+def test_each_workflow_has_a_preference_and_takes_what_there_is(context_with):
+    with ScriptedModel(["unused"]) as stand_in:
+        anthropic, openai = stand_in.settings("anthropic"), stand_in.settings("openai")
+
+    def providers(settings):
+        return [choose_model(context_with(settings), use).endpoint.provider for use in ("churn", "citations")]
+
+    assert providers(anthropic | openai) == ["anthropic", "openai"]
+    assert providers(anthropic) == ["anthropic", "anthropic"]
+    assert providers(openai) == ["openai", "openai"]
+    assert providers(openai | {"KEEL_LLM_API_KEY": ""}) == ["openai", "openai"]
+    with pytest.raises(KeelError, match="KEEL_LLM_MODEL"):
+        providers(openai | {"KEEL_LLM_MODEL": ""})
+
+
+def test_a_key_in_the_process_environment_is_not_picked_up(context_with, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "not-from-the-config")
+    assert choose_model(context_with({}), "churn") is None
+
+
+@PROVIDERS
+def test_a_malformed_answer_is_sent_back(context_with, provider):
+    with ScriptedModel(
+        ["I think so.", call("answer", supported="perhaps"), call("answer", supported=True)]
+    ) as stand_in:
+        model = choose_model(context_with(stand_in.settings(provider)), "citations")
+        assert model.extract("Judge.", "Is it?", Verdict) == Verdict(supported=True)
+    assert "supported" in stand_in.requests[2].last
+    assert (model.usage.calls, model.usage.cost) == (3, None)
+
+
+@PROVIDERS
+@pytest.mark.parametrize(
+    ("status", "error"), [(401, Refused), (404, Refused), (400, Refused), (429, Transient), (500, Transient)]
+)
+def test_provider_errors_are_typed_and_never_retried(context_with, provider, status, error):
+    with ScriptedModel([Failure(status)]) as stand_in, pytest.raises(error):
+        choose_model(context_with(stand_in.settings(provider)), "churn").ask("Be brief.", "Hello")
+    assert len(stand_in.requests) == 1
+
+
+@PROVIDERS
+def test_a_server_that_is_down_is_transient(context_with, provider):
+    with ScriptedModel(["unused"]) as stand_in:
+        settings = stand_in.settings(provider)
+    with pytest.raises(Transient, match="could not be reached"):
+        choose_model(context_with(settings), "churn").ask("Be brief.", "Hello")
+
+
+def test_money_needs_both_prices(context_with):
+    with ScriptedModel(["Hello."]) as stand_in:
+        one_price = stand_in.settings("openai") | {"KEEL_PRICE_INPUT_PER_MTOK": "1000"}
+        half, whole = (
+            choose_model(context_with(settings), "churn")
+            for settings in (one_price, one_price | {"KEEL_PRICE_OUTPUT_PER_MTOK": "5000"})
+        )
+        half.ask("Be brief.", "Hello")
+        whole.ask("Be brief.", "Hello")
+    assert half.usage.cost is None
+    assert whole.usage.cost == pytest.approx(whole.usage.input_tokens * 0.001 + whole.usage.output_tokens * 0.005)
+
+
+def test_preflight_tells_a_rejected_key_from_a_missing_one(context_with):
+    with ScriptedModel(["OK"]) as stand_in:
+        good = stand_in.settings("anthropic")
+        assert models_preflight.ANTHROPIC.run(context_with(good)).ok
+        assert not models_preflight.COMPATIBLE.run(context_with(good)).configured
+        rejected = models_preflight.ANTHROPIC.run(context_with(good | {"ANTHROPIC_API_KEY": "revoked-key"}))
+    assert rejected.ok is False
+    assert "ANTHROPIC_API_KEY" in rejected.fix
