@@ -50,6 +50,10 @@ class Check:
             detail = self.probe(context)
         except KeelError as error:
             return self._failed(context, error)
+        except Exception as error:
+            # One app's strange reply must not hide how the others are.
+            problem = f"{self.title} gave an unexpected answer ({type(error).__name__})"
+            return self._failed(context, KeelError(problem, fix="Check its base URL."))
         return Health(self.app, self.title, self.purpose, True, ok=True, detail=context.config.redact(detail))
 
     def _failed(self, context: "Context", error: KeelError) -> Health:

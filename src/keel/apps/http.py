@@ -36,10 +36,14 @@ def tls() -> ssl.SSLContext:
 
 def new_client(context: Context, **options: Any) -> httpx.Client:
     """A client with cookies of its own. Most callers want `request`, which shares one."""
-    return httpx.Client(
-        **{"timeout": context.settings.request_timeout, "headers": {"User-Agent": USER_AGENT}, "verify": tls()}
-        | options
-    )
+    defaults: dict[str, Any] = {
+        "timeout": context.settings.request_timeout,
+        "headers": {"User-Agent": USER_AGENT},
+        "verify": tls(),
+        # A company's proxy cannot reach this machine's own services.
+        "mounts": {"all://127.0.0.1": None, "all://localhost": None},
+    }
+    return httpx.Client(**defaults | options)
 
 
 def request(

@@ -12,6 +12,8 @@ from keel.runtime.errors import BadInput, KeelError
 
 # Command name: the module in this package and its function or Typer group. `--help` keeps this order.
 COMMANDS = {
+    "rescue": "rescue:rescue",
+    "outcomes": "rescue:outcomes",
     "discover": "work:discover",
     "run": "work:run",
     "status": "tasks:status",
@@ -25,6 +27,8 @@ COMMANDS = {
     "resolve": "decisions:resolve",
     "ledger": "tasks:ledger",
     "worker": "work:worker",
+    "preflight": "apps:preflight",
+    "sandbox": "apps:sandbox",
 }
 
 

@@ -47,9 +47,13 @@ class Fault:
         for name, choices in (("kind", Kind), ("on", Traffic), ("when", Moment)):
             if getattr(self, name) not in get_args(choices):
                 raise ValueError(f"{name} must be one of: {', '.join(get_args(choices))}")
-        for name in ("skip", "times", "status", "retry_after", "seconds"):
-            if not isinstance(number := getattr(self, name) or 0, int | float) or number < 0:
+        for name in ("skip", "status", "seconds", "times", "retry_after"):
+            number = getattr(self, name)
+            is_unset = number is None and name in ("times", "retry_after")
+            if not is_unset and (not isinstance(number, int | float) or number < 0):
                 raise ValueError(f"{name} must be a number, zero or more")
+        if not isinstance(self.path, str) or not isinstance(self.contains, str):
+            raise ValueError("path and contains must be text")
 
     def release(self) -> None:
         self.released.set()

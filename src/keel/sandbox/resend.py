@@ -53,7 +53,7 @@ class Resend(StandIn):
     def env(self) -> dict[str, str]:
         return {
             "RESEND_API_KEY": API_KEY,
-            "RESEND_FROM": f"Customer Success <success@{DOMAIN}>",
+            "RESEND_FROM": f"success@{DOMAIN}",
             "KEEL_RESEND_BASE_URL": self.url,
             "KEEL_RESEND_WRITE_INTERVAL": "0",
         }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from json import JSONDecodeError
 from typing import TYPE_CHECKING, Any
 
 from notion_client import Client
@@ -34,16 +35,15 @@ class SavedAnyway(OutcomeUnknown):
 @contextmanager
 def calling(context: Context, operation: str) -> Iterator[Any]:
     """The SDK's client, for one request."""
-    client = context.use(_connect)
     with http.calling(context, APP, operation):
         try:
-            yield client
+            yield context.use(_connect)
         except RequestTimeoutError as error:
             # The SDK hides which timeout it was, and only one while connecting means that nothing was sent.
             raise error.__context__ or error from None
         except HTTPResponseError as error:
             raise _explain(context, error) from None
-        except ValueError:
+        except (JSONDecodeError, UnicodeDecodeError):
             raise http.garbled(APP) from None
 
 

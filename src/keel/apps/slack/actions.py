@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -122,7 +122,7 @@ class PostSlackAlert(SlackMessage):
 
     def find(self, context: Context, write: Write) -> Resource | None:
         bot, channel = client.identity(context), write.payload["channel"]
-        for message in _messages_since(context, channel, write.started_at - CLOCK_SKEW):
+        for message in _messages(context, channel, (write.started_at - CLOCK_SKEW).timestamp(), limit=200):
             if _is_marked(message, write.key) and _is_by(message, bot):
                 return _resource(bot, channel, message["ts"])
         return None
@@ -178,19 +178,19 @@ def _resource(bot: Json, channel: str, ts: str) -> Resource:
 
 
 def _read(context: Context, channel: str, ts: str) -> Json | None:
-    newest = client.history(context, channel, latest=ts, inclusive=True, limit=1)["messages"]
-    return next((message for message in newest if message["ts"] == ts), None)
+    nearby = _messages(context, channel, float(ts), latest=ts, inclusive=True, limit=15)
+    return next((message for message in nearby if message["ts"] == ts), None)
 
 
-def _messages_since(context: Context, channel: str, earliest: datetime) -> Iterator[Json]:
+def _messages(context: Context, channel: str, back_to: float, **window: object) -> Iterator[Json]:
     """Newest first, in whole pages, until one reaches back far enough.
 
-    Slack's own `oldest` would hide the message altogether if this machine's clock ran fast.
+    Slack's own `oldest` would hide a message altogether if this machine's clock ran fast.
     """
     cursor = None
     while True:
-        page = client.history(context, channel, limit=200, cursor=cursor)
+        page = client.history(context, channel, cursor=cursor, **window)
         yield from page["messages"]
         cursor = (page.get("response_metadata") or {}).get("next_cursor")
-        if not cursor or any(float(message["ts"]) < earliest.timestamp() for message in page["messages"]):
+        if not cursor or any(float(message["ts"]) < back_to for message in page["messages"]):
             return

@@ -99,7 +99,7 @@ def _explain(reply: dict[str, Any], token: str) -> KeelError:
     if error in ("ratelimited", "rate_limited"):
         return http.throttled(APP, None)
     if error == "missing_scope":
-        # For a choice of scopes, Slack lists them all, and the first is the one for public channels.
+        # Slack lists every scope that would do. The first two are for public and private channels.
         return missing_scope(" or ".join(str(reply.get("needed", "required")).split(",")[:2]))
     message, fix = REFUSALS.get(error, (f"Slack refused the request ({error})", ""))
     return Refused(message, fix=fix)
