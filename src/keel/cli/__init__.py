@@ -12,6 +12,7 @@ from keel.runtime.errors import BadInput, KeelError
 
 # Command name: the module in this package and its function or Typer group. `--help` keeps this order.
 COMMANDS = {
+    "sync": "sync:sync",
     "rescue": "rescue:rescue",
     "outcomes": "rescue:outcomes",
     "discover": "work:discover",
@@ -28,6 +29,7 @@ COMMANDS = {
     "ledger": "tasks:ledger",
     "worker": "work:worker",
     "preflight": "apps:preflight",
+    "seed": "sync:seed",
     "sandbox": "apps:sandbox",
 }
 

@@ -26,7 +26,7 @@ class StripeAccount:
         return [each for each in self.objects.values() if each["object"] == kind and not each.get("deleted")]
 
     def add(self, kind: str, fields: Json) -> Json:
-        made = {"id": f"{PREFIXES.get(kind, kind)}_{next(self._numbers):08}", "object": kind}
+        made: Json = {"id": f"{PREFIXES.get(kind, kind)}_{next(self._numbers):08}", "object": kind}
         if kind != "discount":
             made |= {"created": self.now, "metadata": {}}
         made |= fields

@@ -69,7 +69,7 @@ class Client:
             self.context.pace("stripe", self.settings.interval)
             with http.calling(self.context, "Stripe", f"{method} {path.partition('/')[0]}"):
                 try:
-                    response = sdk.raw_request(method, f"/v1/{path}", **params)  # type: ignore[no-untyped-call]
+                    response = sdk.raw_request(method, f"/v1/{path}", **params)
                 except stripe.StripeError as error:
                     raise _translate(error) from None
                 return cast("Json", response.data)
@@ -79,6 +79,8 @@ class Client:
 
 def _connect(context: Context) -> stripe.StripeClient:
     settings = context.config.read(StripeSettings)
+    if not re.fullmatch(r"[!-~]+", settings.key):
+        raise Refused("STRIPE_SECRET_KEY has a space or other stray character in it", fix="Copy the key again.")
     return stripe.StripeClient(
         settings.key,
         base_addresses={"api": settings.base_url.rstrip("/")},
@@ -102,7 +104,7 @@ def _translate(error: stripe.StripeError) -> KeelError:
                 fix="Grant it to the restricted key under Developers > API keys.",
             )
         case stripe.RateLimitError():
-            wait = http.seconds(error.headers.get("retry-after"))
+            wait = http.seconds((error.headers or {}).get("retry-after"))
             return Transient("Stripe is limiting requests", fix="Try again shortly.", retry_after=wait)
         case stripe.APIConnectionError():
             return http.no_reply("Stripe", error.__cause__ or error)

@@ -46,6 +46,8 @@ class BillingReader:
 
     def customer(self, customer_id: str) -> Billing | None:
         """None if Stripe has no such customer, or has deleted it."""
+        if not customer_id.isidentifier():
+            return None
         jobs: list[Callable[[], Any]] = [
             partial(self._client.retrieve, "customers", customer_id, expand=[CUSTOMER_COUPON]),
             partial(self._list, "subscriptions", customer=customer_id, status="all", expand=SUBSCRIPTION_PARTS),
