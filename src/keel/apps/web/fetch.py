@@ -91,7 +91,7 @@ class _Visit:
             if url.scheme not in ("http", "https") or not url.host or url.userinfo or (url.port or 0) > 65535:
                 raise Refused("It is not a plain http or https address")
             before_each(url)
-            with self.pool.stream("GET", str(url), headers={**HEADERS, "Host": url.netloc.decode()}) as response:
+            with self.pool.stream("GET", str(url), headers=[("Host", url.netloc), *HEADERS.items()]) as response:
                 headers = httpx.Headers(response.headers)
                 if response.status in REDIRECTS and "location" in headers:
                     url = url.join(headers["location"])

@@ -5,9 +5,11 @@ import logging
 import re
 from itertools import islice
 
+from httpcore import TimeoutException
 from pypdf import PdfReader
 
 from keel.apps.web.fetch import Download
+from keel.apps.web.network import Deadline
 from keel.apps.web.page import Page, one_line, visible
 from keel.runtime.errors import Refused
 
@@ -19,13 +21,16 @@ HEADING = re.compile(r"[A-Z]\S*(?: \S+){1,15}(?<![.,;])")
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
 
-def read_pdf(found: Download) -> Page:
+def read_pdf(found: Download, seconds: float) -> Page:
+    deadline = Deadline(seconds)
     try:
         reader = PdfReader(io.BytesIO(found.body))
-        pages = [page.extract_text() for page in islice(reader.pages, MOST_PAGES)]
+        pages = [page.extract_text() for page in islice(reader.pages, MOST_PAGES) if deadline.remaining()]
         info = reader.metadata
         title, author = (one_line(info.title), one_line(info.author)) if info else ("", "")
         year = re.search(r"\d{4}", str(info.creation_date_raw)) if info else None
+    except TimeoutException:
+        raise Refused(f"The PDF takes more than {seconds:g} seconds to read") from None
     except Exception:  # A damaged file can fail in pypdf with almost any type.
         raise Refused("The PDF is damaged or needs a password") from None
     text = " ".join(re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", visible("\n".join(pages))).split())

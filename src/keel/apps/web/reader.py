@@ -2,6 +2,7 @@
 
 from keel.apps.web.fetch import download
 from keel.apps.web.page import Page
+from keel.apps.web.settings import FetchSettings
 from keel.runtime.context import Context
 from keel.runtime.errors import Refused
 
@@ -13,7 +14,7 @@ def open_page(context: Context, url: str) -> Page:
     if found.body.startswith(b"%PDF-") or found.media_type == "application/pdf":
         from keel.apps.web.pdf import read_pdf
 
-        return read_pdf(found)
+        return read_pdf(found, context.config.read(FetchSettings).seconds)
     if found.media_type in ("text/html", "application/xhtml+xml"):
         from keel.apps.web.html import read_html
 

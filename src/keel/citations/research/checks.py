@@ -91,13 +91,17 @@ def _is_day(value: str) -> bool:
 
 def _close(first: str, second: str, found: list[str]) -> bool:
     """Side by side, or nearly, as in `5 to 7 May`."""
-    return any(second in found[max(0, at - 2) : at + 3] for at, value in enumerate(found) if value == first)
+    for start, value in enumerate(found):
+        for end in range(start + 1, min(start + 3, len(found))):
+            if {value, found[end]} == {first, second} and "year" not in map(_kind, found[start + 1 : end]):
+                return True
+    return False
 
 
 def _other_figure(fact: Fact, page: Document) -> str | None:
     """The clause that best matches the fact gives another figure, even if the right one is elsewhere on the page."""
     topic = {value for value in (*terms(fact.label), *fact.terms) if not _kind(value)}
-    if not (fact.figures and topic):
+    if not (fact.figures and topic) or _stated_verbatim(fact, page):
         return None
     clauses = [
         (len(topic & clause) / len(topic), clause)
@@ -107,11 +111,18 @@ def _other_figure(fact: Fact, page: Document) -> str | None:
     ]
     for figure in fact.figures:
         best = max((share for share, clause in clauses if figure in clause), default=0)
+        others = set(fact.figures) - {figure}
         for share, clause in clauses:
-            rivals = [value for value in clause - set(fact.figures) if _kind(value) == _kind(figure)]
-            if rivals and (share == 1 > best or (share >= SAME_TOPIC and share >= 2 * best)):
+            closer = share == 1 > best or (share >= SAME_TOPIC and share >= 2 * best)
+            rivals = [value for value in clause - others if value != figure and _kind(value) == _kind(figure)]
+            if closer and rivals and others <= clause:
                 return f"It gives {min(rivals)} where the claim says {figure}"
     return None
+
+
+def _stated_verbatim(fact: Fact, page: Document) -> bool:
+    wording = str(fact).rstrip(".")
+    return any(fact.vocabulary <= sentence.vocabulary and wording in sentence.text for sentence in page.sentences)
 
 
 def _kind(value: str) -> str | None:

@@ -62,6 +62,8 @@ class Fact:
         written = words(CONVERSION.sub("", self.statement))
         if written and not (self.label or self._opens_with_name(written)):
             written = written[1:]
+        # In `Eastby, Population`, what comes before the column's heading names the row.
+        written += words(self.label.rpartition(", ")[0])
         named = {term(word): word for word in written if word[0].isupper() and len(word) > 1}
         skipped = HONORIFICS | MONTHS | {"", "not"}
         return {key: word for key, word in named.items() if key not in skipped and not is_number(key)}

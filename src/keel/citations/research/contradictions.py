@@ -7,22 +7,25 @@ from keel.citations.research.claim import Claim, Fact
 from keel.citations.research.text import Sentence, term, terms
 
 OPPOSITES = [frozenset(map(term, group)) for group in english.OPPOSITES]
-DENIAL = re.compile(rf"\b(?:{'|'.join(english.DENIALS)})\b|\?$", re.IGNORECASE)
-NOT_A_NEGATION = re.compile(
-    r"\bnot (?:only|just)\b|(?:\bnot|n['’]t)\b(?=.{0,60}\buntil\b)|\bno\.? ?(?=\d)", re.IGNORECASE
-)
-UNREALISED = re.compile(r"\b(?:failed|refused|planned|expected|scheduled|supposed|due|meant|intended) to\b")
+DOUBT = re.compile(rf"\b(?:{'|'.join(english.DENIALS)}|not true)\b|^(?:did|does|is|was|were|has)\b.*\?$", re.I)
+NOT_A_NEGATION = re.compile(r"\bnot (?:only|just)\b|\bno\.? ?(?=\d)", re.I)
+NOT_UNTIL = re.compile(r"(?:\bnot|n['’]t)\b(?=[^,;]{0,60}\buntil\b)")
+UNREALISED = re.compile(r"\b(?:failed|refused|planned|expected|scheduled|supposed|meant|intended) to\b")
+PRONOUN = re.compile(r"(?:he|she|it|they|who|which)\b", re.I)
 PAUSE = re.compile(r"[,;:()]\s|\s(?:but|and|because|although|when)\s")
-# How many terms a `not` governs.
-NEGATION_REACH = 3
+# How many terms a `not` governs: `never officially opened`.
+NEGATION_REACH = 2
+# Words alone can show that a sentence has another subject only when it has most of the rest.
+RESTATED = 0.6
 
 
 def contradiction(claim: Claim, fact: Fact, sentence: Sentence) -> str | None:
     stated = fact.vocabulary | set(terms(fact.label))
-    ours, theirs = _negated(str(fact)), _negated(sentence.text)
-    if (theirs & stated and not ours) or (ours & sentence.vocabulary and not theirs):
+    if _denies(sentence.text, str(fact)) or _denies(str(fact), sentence.text):
         return "It says the opposite"
-    if DENIAL.search(sentence.text) and not DENIAL.search(str(fact)):
+    if _denies(UNREALISED.sub("not", sentence.text), UNREALISED.sub("not", str(fact))):
+        return "It does not say that this happened"
+    if DOUBT.search(sentence.text) and not DOUBT.search(claim.text):
         return "It disputes or questions the claim"
     for group in OPPOSITES:
         if group & stated and not group & stated & sentence.vocabulary and group & sentence.vocabulary:
@@ -32,19 +35,30 @@ def contradiction(claim: Claim, fact: Fact, sentence: Sentence) -> str | None:
     return None
 
 
-def _negated(text: str) -> set[str]:
-    negated = set()
-    for clause in PAUSE.split(UNREALISED.sub("not", NOT_A_NEGATION.sub("", text))):
+def _denies(text: str, other: str) -> bool:
+    """Whether `text` negates something that `other` affirms."""
+    if "until" not in other:
+        # `It did not open until 1931` says that it opened then.
+        text = NOT_UNTIL.sub("", text)
+    ours, theirs = _negated(text), _negated(other)
+    return len(ours) > len(theirs) and not set().union(*ours).difference(*theirs).isdisjoint(terms(other))
+
+
+def _negated(text: str) -> list[list[str]]:
+    """What each `not` governs."""
+    negated = []
+    for clause in PAUSE.split(NOT_A_NEGATION.sub("", text)):
         found = terms(clause)
         for at, value in enumerate(found):
             if value == "not":
-                negated.update(found[at + 1 : at + 1 + NEGATION_REACH])
+                negated.append(found[at + 1 : at + 1 + NEGATION_REACH])
     return negated
 
 
 def _other_actor(claim: Claim, fact: Fact, sentence: Sentence) -> bool:
     """`The museum opened` is not `The bridge opened`, nor is `Jones designed` `Smith designed`."""
-    if fact.label or len(fact.terms) < 2 or len(sentence.terms) < 2:
+    if fact.label or PRONOUN.match(fact.statement) or min(len(fact.terms), len(sentence.terms)) < 2:
         return False
-    (actor, verb), (other, their_verb) = fact.terms[:2], sentence.terms[:2]
-    return verb == their_verb and actor not in sentence.vocabulary and other not in claim.subject | fact.vocabulary
+    (actor, *rest), (other, verb) = fact.terms, sentence.terms[:2]
+    restated = verb == rest[0] and sum(value in sentence.vocabulary for value in rest) >= RESTATED * len(rest)
+    return restated and actor not in sentence.vocabulary and other not in claim.subject | fact.vocabulary

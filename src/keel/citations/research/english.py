@@ -56,9 +56,9 @@ FIXED_TERMS = {**NUMBERS, **UNITS, **{scale: scale for scale in SCALES}, **dict.
 IRREGULAR = _variants("""
     begin=began,begun,start,started,starting,starts break=broke,broken bring=brought build=built buy=bought
     child=children choose=chose,chosen come=came die=died,dies,dying,death,dead draw=drew,drawn drive=drove,driven
-    fall=fell,fallen fight=fought fly=flew,flown get=got give=gave,given go=went,gone,goes grow=grew,grown hear=heard
+    fight=fought fly=flew,flown get=got give=gave,given go=went,gone,goes grow=grew,grown hear=heard
     hold=held keep=kept know=knew,known lead=led leave=left lose=lost,loss make=made man=men meet=met pay=paid
-    rise=rose,risen run=ran say=said,stated,told see=saw,seen sell=sold send=sent shoot=shot sing=sang,sung
+    run=ran say=said,stated,told see=saw,seen sell=sold send=sent shoot=shot sing=sang,sung
     sink=sank,sunk speak=spoke,spoken spend=spent stand=stood strike=struck take=took,taken teach=taught
     think=thought use=used,uses,using win=won woman=women write=wrote,written born=birth long=length high=height,tall
     wide=width deep=depth film=movie,movies
@@ -68,6 +68,20 @@ IRREGULAR |= _variants("""
     design=architect,designer populace=population,inhabitants,residents found=established,establishment,formed
     marry=spouse,wife,husband complete=finished open=inaugurated capacity=seats,seating
 """)
+# An encyclopedia and its sources seldom choose the same one of these.
+IRREGULAR |= _variants("""
+    release=launch,launched,published appoint=hired,selected defeat=beat,beaten last=final game=match,matches
+    receive=earned,obtained,gained buy=purchased,purchase,acquired create=produced,developed locate=situated
+    name=called,dubbed,titled,entitled large=big largest=biggest end=concluded company=firm resign=quit
+    increase=rise,rose,risen decrease=fall,fell,fallen,dropped help=assisted,aided say=announced,reported
+""")
+# A place and its adjective, where they do not begin alike.
+IRREGULAR |= _variants("""
+    us=usa,america,american,americans uk=britain,british england=english france=french spain=spanish wales=welsh
+    scotland=scottish ireland=irish netherlands=dutch china=chinese italy=italian canada=canadian poland=polish
+    sweden=swedish denmark=danish norway=norwegian greece=greek switzerland=swiss turkey=turkish mexico=mexican
+""")
+COUNTRIES = {"United States of America": "US", "United States": "US", "United Kingdom": "UK"}
 PAST_TENSES = listed("""
     was were is are has had became began built came died fell gave grew held led left lost made ran sold took went won
     wrote
@@ -78,7 +92,7 @@ OPPOSITES = [
     group.split("/")
     for group in listed("""
         open/close open/demolish build/demolish win/lose win/nominate born/die begin/end begin/complete buy/sell
-        rise/fall increase/decrease accept/reject approve/reject join/leave support/oppose marry/divorce
+        increase/decrease accept/reject approve/reject join/leave support/oppose marry/divorce
         north/south east/west northern/southern eastern/western largest/smallest longest/shortest highest/lowest
         oldest/youngest first/last more/less long/high/wide/deep gold/silver/bronze convicted/acquitted
     """)

@@ -1,7 +1,7 @@
 """Judging support without a model: rank the page's sentences, then measure how much of the claim they cover."""
 
+import re
 from dataclasses import dataclass
-from itertools import groupby
 
 from keel.citations.research.claim import UNITS, Claim, Fact
 from keel.citations.research.contradictions import contradiction
@@ -11,14 +11,14 @@ from keel.citations.research.text import Document, Sentence, is_number, term, te
 Weights = tuple[float, ...]
 
 # A logistic regression on `Coverage.features`. `python -m benchmarks.support` fits and cross-validates it.
-WEIGHTS: Weights = (-3.0, 3.0, 3.0, -1.0)
+WEIGHTS: Weights = (-2.29, 1.48, 3.49)
 # The share that a fact needs to stand by itself, and the share it needs when the claim as a whole is supported.
 ALONE = 0.8
 AMONG_OTHERS = 0.25
 TERMS_PER_SENTENCE = 5
 MOST_SENTENCES = 3
 WINDOW = 3
-LONGEST_GAP = 6
+SUPERLATIVE = re.compile(r"\b(?:first|(?:larg|long|short|small|tall|high|low|old|young|bigg|fast|earli|deep)est)\b")
 EMPTY_LABELS = frozenset(map(term, ["year", "date", "number", "total", "notes"]))
 
 
@@ -29,12 +29,10 @@ class Coverage:
     share: float
     window_share: float
     """The share in the best run of consecutive sentences."""
-    gap: int
-    """The most terms in a row that the passages lack: a part of the claim that the page leaves out."""
 
     @property
     def features(self) -> tuple[float, ...]:
-        return 1.0, self.share, self.window_share, min(self.gap, LONGEST_GAP) / LONGEST_GAP
+        return 1.0, self.share, self.window_share
 
     def convinces(self, weights: Weights) -> bool:
         return sum(weight * value for weight, value in zip(weights, self.features, strict=True)) > 0
@@ -45,7 +43,9 @@ def judge(claim: Claim, page: Document, weights: Weights = WEIGHTS) -> Opinion:
     quotes, reasons = [], []
     for position, fact in enumerate(claim.facts):
         passages = _cell(claim, fact, page) if fact.label else _prose(claim, fact, page, enough)
-        if not passages:
+        if overstated := _overstated(fact, page):
+            reasons.append(f'It does not say "{overstated}"')
+        elif not passages:
             reasons.append(f'No passage states "{fact}"')
         elif problem := contradiction(claim, fact, passages[0]):
             reasons.append(f'{problem}: "{passages[0].text}"')
@@ -60,7 +60,7 @@ def cover(claim: Claim, fact: Fact, page: Document) -> Coverage:
     shared = [wanted & sentence.vocabulary for sentence in page.sentences]
     relevant = [at for at, found in enumerate(shared) if found]
     if not relevant:
-        return Coverage([], 0, 0, len(wanted))
+        return Coverage([], 0, 0)
     missing, passages = set(wanted), []
     for _ in range(min(MOST_SENTENCES, 1 + len(fact.vocabulary) // TERMS_PER_SENTENCE)):
         best = max(relevant, key=lambda at: (len(shared[at] & missing), _likeness(fact, page.sentences[at])))
@@ -68,8 +68,12 @@ def cover(claim: Claim, fact: Fact, page: Document) -> Coverage:
             passages.append(page.sentences[best])
             missing -= shared[best]
     window = max(len(frozenset().union(*shared[at : at + WINDOW])) for at in relevant)
-    gaps = (len(list(run)) for absent, run in groupby(fact.terms, missing.__contains__) if absent)
-    return Coverage(passages, 1 - len(missing) / len(wanted), window / len(wanted), max(gaps, default=0))
+    return Coverage(passages, 1 - len(missing) / len(wanted), window / len(wanted))
+
+
+def _overstated(fact: Fact, page: Document) -> str | None:
+    """A superlative is one word, so its absence hardly lowers the share, yet it is the point of the claim."""
+    return next((word for word in SUPERLATIVE.findall(fact.statement) if term(word) not in page.vocabulary), None)
 
 
 def _likeness(fact: Fact, sentence: Sentence) -> int:

@@ -18,7 +18,7 @@ UNTRUSTED = (
 )
 SUPPORT = f"""You check whether web pages support a claim made in an encyclopedia article.
 The claim is split into numbered facts; read each as part of the whole claim, about the article's subject.
-For each source, list the facts that its text states or plainly implies, each with a quote copied exactly from that text:
+For each source, list the facts that its text states or plainly implies, each with a quote copied exactly from it:
 one unbroken stretch, with no ellipsis. Give several quotes if a fact needs them.
 A fact is supported only if all of it is: the same subject, numbers, dates and names. Something that the page denies,
 doubts, or only plans is not supported. Do not use what you know from elsewhere. {UNTRUSTED}"""

@@ -12,7 +12,7 @@ class ResearchSettings(Settings):
     deny_list: str = Field(
         "",
         alias="KEEL_SOURCE_DENY_LIST",
-        description="Sites never to cite, besides the built-in ones: `example.com` or `example.com/blogs`, comma-separated.",
+        description="More sites never to cite, comma-separated: `example.com` or `example.com/blogs`.",
     )
     trust_list: str = Field(
         "",

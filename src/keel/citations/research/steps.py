@@ -65,9 +65,9 @@ def assess_reliability(context: Context, question: Question, found: Findings) ->
     candidates = found.candidates
     if examiner.fewest(candidates):
         candidates = examiner.rate(candidates)
-    if not examiner.fewest(candidates):
+    if not examiner.fewest(candidates) and _unavailable(candidates):
         # Pages that were down did not matter while others seemed to do. The step before will not run again for them.
-        candidates = examiner.rate(examiner.verify(candidates)) if _unavailable(candidates) else candidates
+        candidates = examiner.rate(examiner.verify(candidates))
     chosen = examiner.fewest(candidates)
     if not chosen:
         _raise_if_any_unavailable(examiner, candidates)

@@ -12,7 +12,8 @@ from keel.citations.research import english
 TOKEN = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?(?:(?:st|nd|rd|th|s)\b)?|[^\W\d_]+|%")
 ISO_DATE = re.compile(r"\b(\d{4})[-/](0[1-9]|1[0-2])[-/]([0-3]\d)(?!\d)")
 SHORT_RANGE = re.compile(r"\b(1\d|20)(\d\d)[-–/](\d\d)\b(?![-/]\d)")
-INITIALISM = re.compile(r"\b(?:[A-Z]\.){2,}")
+INITIALISM = re.compile(r"\b[A-Z](?:\.[A-Z]\b)+")
+COUNTRY = re.compile("|".join(english.COUNTRIES))
 ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b]")
 SENTENCE_END = re.compile(r"(?:(?<=[.!?])|(?<=[.!?][\"”’)]))\s+(?=[\"“‘(]?[A-ZÀ-Þ0-9])")
 ABBREVIATION = re.compile(rf"\b(?:[A-Z]|{'|'.join(english.ABBREVIATIONS)})\.$")
@@ -29,6 +30,7 @@ def words(text: str) -> list[str]:
     text = ISO_DATE.sub(lambda date: f"{date[3]} {calendar.month_name[int(date[2])]} {date[1]} ", text)
     text = SHORT_RANGE.sub(r"\1\2 \1\3", text)
     text = INITIALISM.sub(lambda letters: letters[0].replace(".", ""), text)
+    text = COUNTRY.sub(lambda name: english.COUNTRIES[name[0]], text)
     return TOKEN.findall(text.replace("n't", " not").replace("n’t", " not"))
 
 
