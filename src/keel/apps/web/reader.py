@@ -1,10 +1,15 @@
 """Open a source and read it."""
 
+import warnings
+
 from keel.apps.web.fetch import download
 from keel.apps.web.page import Page
 from keel.apps.web.settings import FetchSettings
 from keel.runtime.context import Context
 from keel.runtime.errors import Refused
+
+# Importing trafilatura warns about its own downloader, which Keel does not use.
+warnings.filterwarnings("ignore", message="SOCKS support in urllib3")
 
 
 def open_page(context: Context, url: str) -> Page:
