@@ -161,3 +161,16 @@ def test_a_throttled_page_is_asked_for_again_but_an_hours_wait_is_a_failure(sand
     assert refresh_account(context, "acme").failed("linear").transient
     assert sync(context)["failures"]
     assert len(load_snapshot(context, "acme").tickets) == 60
+
+
+def test_a_refresh_goes_by_what_the_account_is_called_now(linear, load, context):
+    for domain in ("acme.example", "renamed.example"):
+        linear.add_need(linear.add_issue(domain), linear.add_customer("Robotics", domains=[domain]))
+
+    def titles():
+        refresh_account(context, "acme")
+        return [ticket.title for ticket in load_snapshot(context, "acme").tickets]
+
+    assert titles() == ["acme.example"]
+    load(accounts=[{"account_id": "acme", "name": "Acme Robotics", "domain": "renamed.example"}])
+    assert titles() == ["renamed.example"]

@@ -4,11 +4,16 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import timedelta
 from enum import IntEnum
+from threading import Lock
 from typing import NamedTuple
 
 from keel.churn.book.records import Account
+from keel.churn.book.store import all_accounts
+from keel.runtime.context import Context
 
+RECENT = timedelta(minutes=1)
 LEGAL_FORMS = frozenset(
     {"ab", "ag", "bv", "co", "corp", "corporation", "gmbh", "inc", "limited", "llc", "llp", "ltd", "plc", "pty", "sa"}
 )
@@ -44,9 +49,13 @@ class Match(NamedTuple):
 
 
 class Directory:
-    def __init__(self, accounts: Iterable[Account]) -> None:
+    def __init__(self, accounts: Iterable[Account], rest: "Directory | None" = None) -> None:
+        """`rest` supplies every account that is not among these."""
         self._index: dict[tuple[Clue, str], set[str]] = defaultdict(set)
+        self._ids: set[str] = set()
+        self._rest = rest
         for account in accounts:
+            self._ids.add(account.id)
             for key in _keys(ids_of(account), account.contact_email, [domain_of(account)], account.name):
                 self._index[key].add(account.id)
 
@@ -56,13 +65,34 @@ class Directory:
         """The strongest clue that fits any account decides. Weaker ones only choose among those that it fits."""
         fits: dict[Clue, set[str]] = defaultdict(set)
         for key in _keys(list(ids), email, domains, name):
-            if key in self._index:
-                fits[key[0]] |= self._index[key]
+            if found := self._with(key):
+                fits[key[0]] |= found
         strongest = min(fits, default=None)
         accounts: set[str] = set() if strongest is None else fits[strongest]
         for clue in sorted(fits):
             accounts = accounts & fits[clue] or accounts
         return Match(frozenset(accounts), strongest)
+
+    def _with(self, key: tuple[Clue, str]) -> set[str]:
+        return self._index.get(key, set()) | (self._rest._with(key) - self._ids if self._rest else set())
+
+
+class RecentDirectory:
+    """For reading one account: what resembles it may fit another better, but indexing a large book is slow."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._lock = Lock()
+        self._book: Directory | None = None
+        self._built_at = context.clock.now()
+
+    def around(self, account: Account) -> Directory:
+        """This account as it is now, among the others as they were a moment ago."""
+        now = self._context.clock.now()
+        with self._lock:
+            if self._book is None or now - self._built_at > RECENT:
+                self._book, self._built_at = Directory(all_accounts(self._context)), now
+            return Directory([account], rest=self._book)
 
 
 def _keys(ids: list[str], email: str | None, domains: Iterable[str | None], name: str) -> list[tuple[Clue, str]]:

@@ -1,7 +1,7 @@
 """Linear's issues as the book's tickets: one for each account that an issue concerns."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, datetime
 
 from pydantic import Field
@@ -11,7 +11,7 @@ from keel.apps.reading import BRIEF, PATIENT
 from keel.churn.book.live import save_live
 from keel.churn.book.records import ESCALATION, Account, Ticket, words
 from keel.churn.book.store import all_accounts
-from keel.churn.live.directory import Directory, Match, domain_of, ids_of, name_words
+from keel.churn.live.directory import Directory, Match, RecentDirectory, domain_of, ids_of, name_words
 from keel.churn.live.results import Remark, SourceRead
 from keel.runtime.context import Context
 from keel.runtime.settings import Settings
@@ -34,7 +34,7 @@ class LinearSource:
 
     def read_book(self, context: Context, tick: Callable[[], None]) -> SourceRead:
         read_at, reader = context.clock.now(), IssueReader(context, PATIENT)
-        linker = Linker(context, all_accounts(context), read_at)
+        linker = Linker(context, Directory(all_accounts(context)), read_at)
         labels = [label.id for label in reader.labels() if linker.is_for_a_customer(label)]
         tickets: list[Ticket] = []
         for issue in reader.for_everyone(labels):
@@ -46,9 +46,10 @@ class LinearSource:
     def read_account(self, context: Context, account: Account) -> SourceRead:
         read_at = context.clock.now()
         issues = IssueReader(context, BRIEF).for_customer(_clues(account))
-        # The whole book has a say: what resembles this account may fit another one better.
-        linker = Linker(context, all_accounts(context) if issues else [], read_at)
-        tickets = [ticket for issue in issues for ticket in linker.tickets(issue) if ticket.account_id == account.id]
+        tickets = []
+        if issues:
+            linker = Linker(context, context.use(RecentDirectory).around(account), read_at)
+            tickets = [each for issue in issues for each in linker.tickets(issue) if each.account_id == account.id]
         save_live(context, self.name, tickets=tickets, only=account.id)
         return SourceRead(self.name, read_at, _counts(tickets))
 
@@ -56,8 +57,8 @@ class LinearSource:
 class Linker:
     """Works out whose tickets an issue stands for, and remembers the customers and labels that it could not place."""
 
-    def __init__(self, context: Context, accounts: Iterable[Account], read_at: datetime) -> None:
-        self._directory = Directory(accounts)
+    def __init__(self, context: Context, directory: Directory, read_at: datetime) -> None:
+        self._directory = directory
         self._read_at = read_at
         self._escalating = set(map(words, context.config.read(TicketSettings).escalation_labels.split(","))) - {""}
         self.unmatched: dict[str, Remark] = {}

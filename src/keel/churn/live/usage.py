@@ -10,7 +10,7 @@ from keel.apps.reading import BRIEF, PATIENT, SeatCount
 from keel.churn.book.live import save_live
 from keel.churn.book.records import Account, Reading, Usage
 from keel.churn.book.store import all_accounts
-from keel.churn.live.directory import Directory, domain_of, ids_of
+from keel.churn.live.directory import Directory, RecentDirectory, domain_of, ids_of
 from keel.churn.live.results import Remark, SourceRead
 from keel.runtime.context import Context
 
@@ -28,15 +28,16 @@ class UsageSource(ABC):
         return None
 
     def read_book(self, context: Context, tick: Callable[[], None]) -> SourceRead:
-        return self._store(context, _by_key(self.seats(context, None), tick), only=None)
+        series = _by_key(self.seats(context, None), tick)
+        return self._store(context, series, Directory(all_accounts(context)), only=None)
 
     def read_account(self, context: Context, account: Account) -> SourceRead:
         keys = [key.lower() for key in (*ids_of(account), domain_of(account)) if key]
-        return self._store(context, _by_key(self.seats(context, keys), lambda: None), only=account.id)
+        series = _by_key(self.seats(context, keys), lambda: None)
+        return self._store(context, series, context.use(RecentDirectory).around(account), only=account.id)
 
-    def _store(self, context: Context, series: Series, only: str | None) -> SourceRead:
+    def _store(self, context: Context, series: Series, directory: Directory, only: str | None) -> SourceRead:
         read_at = context.clock.now()
-        directory = Directory(all_accounts(context))
         usage: dict[str, Usage] = {}
         unmatched = []
         # If an account has readings under two keys, adding them could count people twice: the freshest stands.
