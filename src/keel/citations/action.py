@@ -13,6 +13,7 @@ from keel.citations.claims import Anchor, Article, Spot, read_article
 from keel.citations.pages import locate, open_article, require_article
 from keel.citations.rendering import Citation, DateStyle, escape_url
 from keel.citations.splice import Splice, checked_splice
+from keel.citations.wikitext.scan import Tag
 from keel.runtime.action import Action, Json, Note, Resource, Wait, Write
 from keel.runtime.context import Context
 from keel.runtime.errors import RETRYABLE, Mismatch, NotFound, OutcomeUnknown, Transient, Undone
@@ -79,12 +80,7 @@ class EditWikiPage(Action):
             return self._resource(context, page.revision, pasted=True)
         claim = locate(article, self.anchor)
         if not wiki.settings.can_edit:
-            tag = article.scan.text[claim.tag.start : claim.tag.end]
-            kept = article.scan.text[slice(*claim.tag.wrapped)] if claim.tag.wrapped else ""
-            return Wait(
-                f"No wiki credentials are set, so this edit is yours to make. At {self._link(context, '&action=edit')} "
-                f"replace {tag} with: {kept}{self.footnotes}"
-            )
+            return Wait(self._instructions(context, article, claim.tag))
         splice = checked_splice(wiki, page, article, claim, self.footnotes, self.urls)
         return {"base_revision": page.revision, "splice": splice.model_dump(), "summary": f"{SUMMARY} {marker(key)}"}
 
@@ -148,9 +144,18 @@ class EditWikiPage(Action):
             return page
         raise Undone(f"The citation saved in revision {revision} is no longer on the claim in revision {page.revision}")
 
+    def _instructions(self, context: Context, article: Article, tag: Tag) -> str:
+        text = article.scan.text
+        return (
+            f"No wiki credentials are set, so this edit is yours to make at {self._link(context, '&action=edit')}\n"
+            f"Summary:\n    {SUMMARY}\n"
+            f"Replace {text[tag.start : tag.end]} with:\n"
+            f"    {text[slice(*tag.wrapped)] if tag.wrapped else ''}{self.footnotes}"
+        )
+
     def _spot(self, article: Article) -> Spot | None:
         sentence = article.find(self.anchor)
-        return sentence and sentence.spot(self.anchor.offset)
+        return sentence.spot(self.anchor.offset) if sentence else None
 
     def _cited_in(self, spot: Spot) -> bool:
         """By address, because other tools go on to tidy, archive and name footnotes."""

@@ -17,7 +17,8 @@ FEWEST_WORDS = 3
 NEXT_CLAUSE = re.compile(r"\s*(?:[,;—–(].|(?:and|but|while|although|though|whereas)\b)")
 VERB_TO_COME = re.compile(r", (?:is|are|was|were|has|have|had)\b")
 OPENING_PHRASE = re.compile(
-    r"(?:In|On|At|From|Since|By|After|Before|During|Until|According|Although|While|When|If|As|\w+ed (?:in|by|as))\b[^,]*"
+    r"(?:In|On|At|From|Since|By|After|Before|During|Until|According|Although|While|When|If|As"
+    r"|\w+ed (?:in|by|as))\b[^,]*"
 )
 
 
@@ -134,7 +135,7 @@ class Article:
         return f"{before[-reach:]} {sentence.text} {after[:reach]}".strip()
 
     def _read(self, passage: Passage, marks: list[Tag | Footnote]) -> None:
-        text, offsets = lift_marks(passage.text)
+        text, offsets = lift_marks(passage.text, len(marks))
         waiting = {index: offset for index, offset in offsets.items() if index < len(marks)}
         for start, end in sentence_bounds(text, list(waiting.values())):
             sentence = Sentence(text[start:end].strip(), passage, len(self.sentences))

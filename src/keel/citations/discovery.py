@@ -1,6 +1,6 @@
 """Finds tagged claims, through the wiki's own template links, a category or a list of pages."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import chain, count, islice
 
 import sqlalchemy as sa
@@ -8,15 +8,18 @@ from pydantic import BaseModel
 
 from keel.apps.wiki.reader import Page, Wiki
 from keel.citations.claims import Anchor, Article, read_article
-from keel.citations.pages import TagTemplates, tag_templates
+from keel.citations.pages import Obstacle, TagTemplates, obstacle, tag_templates
 from keel.citations.settings import DiscoverySettings
 from keel.runtime.context import Context
-from keel.runtime.errors import NotFound
+from keel.runtime.errors import RETRYABLE, NotFound
+from keel.runtime.retries import retry_at
+from keel.runtime.states import State
 from keel.runtime.store.tables import tasks
 from keel.runtime.workflow import Opportunity, Search
 
 # English Wikipedia has half a million tagged articles.
 DEFAULT_PAGE_LIMIT = 100
+LONGEST_PAUSE = 120
 
 
 class Target(BaseModel):
@@ -30,26 +33,43 @@ class Target(BaseModel):
 
 
 def discover(context: Context, search: Search) -> Iterator[Opportunity]:
+    """A long discovery outlasts a passing outage: it waits as it is asked to, then goes on with the pages left."""
+    done: dict[int, bool] = {}
+    failures, done_at_last_failure = 0, 0
+    while True:
+        try:
+            yield from _scan(context, search, done)
+            return
+        except RETRYABLE as error:
+            failures = failures + 1 if len(done) == done_at_last_failure else 1
+            done_at_last_failure = len(done)
+            pause = (retry_at(context, failures, error) - context.clock.now()).total_seconds()
+            if failures >= context.settings.max_attempts or pause > LONGEST_PAUSE:
+                raise
+            search.report(f"{error.message}; trying again in {pause:.0f} s.")
+            context.clock.sleep(max(pause, 0))
+
+
+def _scan(context: Context, search: Search, done: dict[int, bool]) -> Iterator[Opportunity]:
+    """`done` gathers the ids of finished pages, and whether each had a claim."""
     wiki, templates = context.use(Wiki), tag_templates(context)
     per_page = search.options.get("tags_per_page") or context.config.read(DiscoverySettings).tags_per_page
     limit = DEFAULT_PAGE_LIMIT if search.limit is None else search.limit
-    tagged_pages = 0
-    for page in _pages(wiki, templates, search):
-        if tagged_pages >= limit:
+    for page in _pages(wiki, templates, search, skipping=done):
+        if sum(done.values()) >= limit:
             search.report(f"Stopped after {limit} tagged pages; --limit takes more.")
             return
         article = read_article(page.text, templates.names)
+        yield from islice(_opportunities(context, page, article), per_page)
+        done[page.id] = bool(article.claims)
+        tags = f"{len(article.claims) or 'no'} tag{'' if len(article.claims) == 1 else 's'}"
+        rest = f", of which Keel took {per_page}; --tags-per-page takes more" if len(article.claims) > per_page else ""
+        search.report(f"{page.title}: {tags} in its own text{rest}.")
         for reason in article.passed_over:
             search.report(f"{page.title}: passed over a tag: {reason}.")
-        if not article.claims and not article.passed_over:
-            search.report(f"{page.title}: no tag in the page's own text.")
-        if len(article.claims) > per_page:
-            search.report(f"{page.title}: took {per_page} of {len(article.claims)} tags; --tags-per-page takes more.")
-        tagged_pages += bool(article.claims)
-        yield from islice(_opportunities(context, page, article), per_page)
 
 
-def _pages(wiki: Wiki, templates: TagTemplates, search: Search) -> Iterator[Page]:
+def _pages(wiki: Wiki, templates: TagTemplates, search: Search, *, skipping: Container[int]) -> Iterator[Page]:
     titles, category = search.options.get("pages") or (), search.options.get("category")
     named = [_named_page(wiki, title) for title in titles]
     if category:
@@ -63,11 +83,9 @@ def _pages(wiki: Wiki, templates: TagTemplates, search: Search) -> Iterator[Page
             f"{wiki.site.name} has no template called {' or '.join(sorted(templates.names.plain))}",
             fix="Set KEEL_DISCOVERY_TEMPLATES to its own citation-needed template.",
         )
-    yield from {page.id: page for page in named}.values()
-    seen = {page.id for page in named}
+    yield from (page for page in named if page.id not in skipping)
     for page_id in listed:
-        if page_id not in seen and (page := wiki.page(page_id)):
-            seen.add(page_id)
+        if page_id not in skipping and (page := wiki.page(page_id)):
             yield page
 
 
@@ -86,20 +104,21 @@ def _members(wiki: Wiki, category: str) -> Iterator[int]:
 
 def _opportunities(context: Context, page: Page, article: Article) -> Iterator[Opportunity]:
     """A claim keeps the key of the task that it already has, even if identical sentences have come or gone."""
-    site = context.use(Wiki).site.id
-    earlier = _earlier_anchors(context, f"{site}:{page.id}:")
-    keys = {(article.find(anchor), anchor.offset): key for key, anchor in earlier.items()}
-    taken = set(earlier)
+    wiki = context.use(Wiki)
+    prefix, is_open = f"{wiki.site.id}:{page.id}:", obstacle(wiki, page) is None
+    taken, keys = set(), {}
+    query = sa.select(tasks.c.key, tasks.c.data, tasks.c.state, tasks.c.reason).order_by(tasks.c.number)
+    with context.db.read() as connection:
+        for task in connection.execute(query.where(tasks.c.key.startswith(prefix, autoescape=True))):
+            taken.add(task.key)
+            # A task that ended only because the page was closed makes way for a new one.
+            if not (is_open and task.state in (State.ABANDONED, State.BLOCKED) and task.reason in list(Obstacle)):
+                anchor = Target.model_validate(task.data).anchor
+                keys[article.find(anchor), anchor.offset, anchor.wrapped] = task.key
     for claim in article.claims:
         anchor = claim.anchor
-        numbered = (f"{site}:{page.id}:{anchor.sentence}:{anchor.offset}:{number}" for number in count())
-        key = keys.get((claim.sentence, anchor.offset)) or next(key for key in numbered if key not in taken)
+        unused = (key for n in count() if (key := f"{prefix}{anchor.sentence}:{anchor.offset}:{n}") not in taken)
+        key = keys.get((claim.sentence, anchor.offset, anchor.wrapped)) or next(unused)
         taken.add(key)
-        target = Target(site=site, page_id=page.id, anchor=anchor)
+        target = Target(site=wiki.site.id, page_id=page.id, anchor=anchor)
         yield Opportunity(page.title, key, claim.text, {"claim": claim.text}, target.model_dump(mode="json"))
-
-
-def _earlier_anchors(context: Context, key_prefix: str) -> dict[str, Anchor]:
-    query = sa.select(tasks.c.key, tasks.c.data).where(tasks.c.key.startswith(key_prefix, autoescape=True))
-    with context.db.read() as connection:
-        return {row.key: Target.model_validate(row.data).anchor for row in connection.execute(query)}

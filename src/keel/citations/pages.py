@@ -1,6 +1,7 @@
 """A wiki's pages as articles, and the reasons an article may be off limits."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from keel.apps.wiki.reader import Page, Wiki
 from keel.citations.claims import Anchor, Article, Claim, read_article
@@ -9,8 +10,8 @@ from keel.citations.wikitext.scan import Scan, TagNames, template_name
 from keel.runtime.context import Context
 from keel.runtime.errors import Obsolete
 
-EXCLUSIONS = frozenset({"Nobots", "Bots"})
-IN_USE = frozenset({"In use", "Inuse", "In-use", "In Use", "GOCE in use", "GOCEinuse"})
+EXCLUSION_NAMES = frozenset({"Nobots", "Bots"})
+IN_USE_NAMES = frozenset({"In use", "Inuse", "In-use", "In Use", "GOCE in use", "GOCEinuse"})
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,10 @@ class TagTemplates:
     names: TagNames
 
 
-@dataclass(frozen=True)
-class Obstacle:
-    reason: str
-    temporary: bool = False
+class Obstacle(StrEnum):
+    PROTECTED = "The page is protected"
+    EXCLUDED = "The page asks tools to keep away, with {{nobots}} or {{bots}}"
+    IN_USE = "Someone is working on the page and has marked it {{In use}}"
 
 
 def tag_templates(context: Context) -> TagTemplates:
@@ -46,7 +47,7 @@ def open_article(context: Context, site: str, page_id: int) -> tuple[Page, Artic
     wiki = context.use(Wiki)
     wiki.require_site(site)
     page = wiki.page(page_id)
-    return page and (page, read_article(page.text, tag_templates(context).names))
+    return (page, read_article(page.text, tag_templates(context).names)) if page else None
 
 
 def require_article(context: Context, site: str, page_id: int) -> tuple[Page, Article]:
@@ -73,17 +74,15 @@ def locate(article: Article, anchor: Anchor) -> Claim:
 def obstacle(wiki: Wiki, page: Page) -> Obstacle | None:
     """The server enforces only protection: the templates are requests that a tool must honour by itself."""
     if page.protected:
-        return Obstacle("The page is protected")
+        return Obstacle.PROTECTED
     scan = Scan(page.text)
     ours = {"all", "keel", *([wiki.session.account()[0].lower()] if wiki.settings.can_edit else [])}
-    for start, end, name in scan.templates(EXCLUSIONS):
+    for start, end, name in scan.templates(EXCLUSION_NAMES):
         template = scan.template_at(start, end)
         lists = {
             str(each.name).strip().lower(): {user.strip().replace("_", " ").lower() for user in each.value.split(",")}
             for each in (template.params if template else ())
         }
         if name == "Nobots" or ours & lists.get("deny", set()) or not ours & lists.get("allow", ours):
-            return Obstacle(f"The page asks tools to keep away, with {{{{{name.lower()}}}}}")
-    if any(scan.templates(IN_USE)):
-        return Obstacle("Someone is working on the page and has marked it {{In use}}", temporary=True)
-    return None
+            return Obstacle.EXCLUDED
+    return Obstacle.IN_USE if any(scan.templates(IN_USE_NAMES)) else None

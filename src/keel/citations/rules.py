@@ -12,12 +12,12 @@ def human_review(obstacle: Obstacle | None, plan: Plan) -> Verdict:
 
 @rule
 def page_closed(obstacle: Obstacle | None, plan: Plan) -> Verdict | None:
-    return Verdict(Effect.BLOCK, obstacle.reason) if obstacle and not obstacle.temporary else None
+    return Verdict(Effect.BLOCK, obstacle.value) if obstacle and obstacle is not Obstacle.IN_USE else None
 
 
 @rule
 def page_in_use(obstacle: Obstacle | None, plan: Plan) -> Verdict | None:
-    return Verdict(Effect.DEFER, obstacle.reason) if obstacle and obstacle.temporary else None
+    return Verdict(Effect.DEFER, obstacle.value) if obstacle is Obstacle.IN_USE else None
 
 
 RULES = (human_review, page_closed, page_in_use)

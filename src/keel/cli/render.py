@@ -33,7 +33,7 @@ def say(message: object, indent: int = 0, **style: Any) -> None:
         wrapped = textwrap.fill(
             line, width(), initial_indent=pad, subsequent_indent=pad, break_long_words=False, break_on_hyphens=False
         )
-        typer.secho(wrapped, **style)
+        typer.secho(pad + line if line.startswith("    ") else wrapped, **style)  # An indented line is for copying.
 
 
 def heading(title: str) -> None:

@@ -101,7 +101,9 @@ class Scan:
             position += len("|") + len(str(argument))
             value = str(argument.value)
             if str(argument.name).strip() in ("text", "1") and value.strip():
-                return position - len(value.lstrip()), position - len(value) + len(value.rstrip())
+                # A space before unnamed text shows on the page, where it may be all that parts two words.
+                spaced = not argument.showkey and self.text[start - 1 : start].strip()
+                return position - len(value if spaced else value.lstrip()), position - len(value) + len(value.rstrip())
         return None
 
 

@@ -13,11 +13,15 @@ ABBREVIATION = re.compile(
 )
 
 
-def lift_marks(marked: str) -> tuple[str, dict[int, int]]:
-    """The text without marks, and the offset in it of each mark."""
+def lift_marks(marked: str, first_opening: int) -> tuple[str, dict[int, int]]:
+    """The text without marks, and each mark's offset in it. Those from `first_opening` on open a wrapped text."""
     text, *rest = MARK.split(marked)
     offsets = {}
     for index, following in zip(rest[::2], rest[1::2], strict=True):
+        if int(index) >= first_opening:
+            offsets[int(index)] = len(text)
+            text += following
+            continue
         parted = text.endswith((" ", ".", ",", ";", ":"))
         text = text.rstrip()
         offsets[int(index)] = len(text)

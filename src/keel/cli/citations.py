@@ -1,0 +1,37 @@
+"""The command that gives a citation task a source."""
+
+import getpass
+from typing import Annotated
+
+import typer
+
+from keel.cli import render
+from keel.cli.common import AsJson, TaskId, open_keel, print_json, progress
+from keel.cli.decisions import Person
+
+
+def cite(
+    task: TaskId,
+    url: Annotated[str, typer.Argument(metavar="URL", help="A web page or PDF that supports the claim.")],
+    person: Person = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check your own source for a tagged claim, and draft its citation.
+
+    It needs no search key, and also revives a task that was abandoned, rejected or failed.
+    """
+    from keel.service import citations, tasks, work
+
+    with open_keel() as context:
+        task_id = citations.cite(context, task, url, person or getpass.getuser())["id"]
+        progress(f"Checking {url}")
+        with work.on_engine(context):
+            work.run(context, only=[task_id], wait=True)
+        checked = tasks.show(context, task_id)
+    if as_json:
+        print_json(checked)
+    else:
+        render.print_outcome(checked)
+        render.print_next_steps([checked])
+    if checked["state"] == "failed":
+        raise typer.Exit(1)

@@ -1,0 +1,27 @@
+"""The editor's commands, as real processes."""
+
+CLAIM = "The mill closed in 1958."
+
+
+def test_from_a_tag_to_pasted_text_with_no_keys_at_all(desk, keel):
+    keel.env |= desk.env | {"KEEL_WEB_SEARCH_API_KEY": "", "KEEL_WIKI_OAUTH_TOKEN": ""}
+    desk.wiki.edit(desk.title, CLAIM + "{{cn}}")
+    [task] = keel.json("discover", "--page", desk.title)
+    assert (task["claim"], task["subject"]) == (CLAIM, desk.title)
+
+    checked = keel.json("cite", task["id"][:6], desk.source(CLAIM))
+    assert checked["state"] == "gate_pending"
+    keel("approve", task["id"], "--reviewer", "Ada")
+    footnotes = checked["plan"]["actions"][0]["fields"]["footnotes"]
+    assert footnotes in keel("run").stdout
+
+    desk.wiki.edit(desk.title, CLAIM + footnotes)
+    assert desk.outcome(task["id"]).startswith("verified")
+    assert desk.sandbox.requests("wiki", writes=True) == []
+
+
+def test_discover_names_a_403(desk, keel):
+    desk.sandbox.inject("wiki", "status", status=403, on="any", times=None)
+    done = keel("discover", check=False, **desk.env)
+    assert done.returncode == 1
+    assert "HTTP 403" in done.stderr
