@@ -12,6 +12,7 @@ from keel.apps.slack.actions import PostSlackAlert, UpdateSlackMessage
 from keel.churn import outcomes
 from keel.churn.book.ranking import load_snapshot
 from keel.churn.book.store import all_accounts
+from keel.churn.book.tables import SCHEMA
 from keel.churn.daily import run_daily
 from keel.churn.facts import read_facts
 from keel.churn.play.checks import Limits, email_problems
@@ -45,6 +46,7 @@ class Churn(Workflow):
     )
     rules = RULES
     repeats = True
+    schemas = (SCHEMA,)
     follow_up_after = outcomes.FIRST_LOOK
 
     def discover(self, context: Context, search: Search) -> Iterator[Opportunity]:

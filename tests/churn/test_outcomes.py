@@ -1,0 +1,82 @@
+from datetime import timedelta
+
+import pytest
+
+from keel.runtime import ledger, views
+from keel.service import rescue
+
+
+def outcome(team, **options):
+    [play] = rescue.outcomes(team.context, **options)["plays"]
+    return play
+
+
+@pytest.mark.parametrize(("event", "delivery"), [("opened", "delivered"), ("bounced", "bounced")])
+def test_an_email_is_followed_to_its_end_and_recorded_once(team, sandbox, event, delivery):
+    task = team.approve(team.rescue("acme"))
+    sandbox.resend.emails[0]["last_event"] = "delivery_delayed"
+    assert outcome(team, check_email=True)["email"] == "sent"
+
+    sandbox.resend.emails[0]["last_event"] = event
+    for _ in range(2):
+        team.clock.advance(hours=1)
+        team.run(task)
+
+    assert outcome(team)["email"] == delivery
+    assert len(list(ledger.read(team.context, kinds=["delivery"]))) == 1
+
+
+def test_outcomes_are_still_listed_when_resend_is_down(team, sandbox):
+    team.approve(team.rescue("acme"))
+    sandbox.revoke("resend")
+    found = rescue.outcomes(team.context, check_email=True)
+    assert (len(found["plays"]), len(found["warnings"])) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("seats", "usage"),
+    [([300], "too_early"), ([200, 290, 300], "recovered"), ([170, 200], "improving"), ([120, 118], "flat"), ([70, 40], "falling")],
+)
+def test_usage_is_judged_on_readings_after_the_play(team_with, seats, usage):
+    team = team_with()
+    team.approve(team.rescue("acme"))
+    today = team.clock.now().date()
+    team.clock.advance(days=7 * len(seats))
+    team.append("usage", *(["acme", today + timedelta(weeks=week), each] for week, each in enumerate(seats, 1)))
+    assert outcome(team)["usage"] == usage
+
+
+@pytest.mark.parametrize(
+    ("days", "columns", "renewal"),
+    [
+        (1, {}, "pending"),
+        (50, {}, "unconfirmed"),
+        (50, {"renewal_date": "2028-04-20"}, "renewed"),
+        (50, {"churned_at": "2027-04-20"}, "churned"),
+    ],
+)
+def test_a_renewal_counts_only_once_the_date_has_moved(team_with, days, columns, renewal):
+    team = team_with()
+    task = team.approve(team.rescue("acme"))
+    team.clock.advance(days=days)
+    team.change("acme", **columns)
+    team.run(task)
+    assert outcome(team)["renewal"] == renewal
+    assert list(ledger.read(team.context, kinds=["outcome"]))[-1]["data"]["renewal"] == renewal
+    assert rescue.outcomes(team.context)["totals"]["renewed_mrr_usd"] == (6800 if renewal == "renewed" else 0)
+
+
+def test_there_is_no_daily_job_unless_asked_for(team_with):
+    context = team_with().context
+    assert context.workflow("churn").jobs(context) == []
+
+
+def test_the_daily_sweep_syncs_first_and_does_not_repeat_yesterdays_plays(team_with, sandbox):
+    team = team_with(sandbox.env("linear"), KEEL_DAILY_SYNC="true", KEEL_SWEEP_ACCOUNTS="2")
+    [job] = team.context.workflow("churn").jobs(team.context)
+    job.run(team.context)
+    team.clock.advance(days=1)
+    job.run(team.context)
+    subjects = [task["subject"] for task in views.listing(team.context)]
+    assert len(subjects) == len(set(subjects)) == 4
+    assert next(iter(ledger.read(team.context)))["summary"].startswith("Daily sync of linear")

@@ -1,0 +1,68 @@
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from keel.churn.book.ranking import load_snapshot
+from keel.churn.book.store import all_accounts
+from keel.churn.play.checks import Limits, check_draft
+from keel.churn.play.playbook import FULL, write_draft
+
+TITLES = st.one_of(
+    st.text(max_size=300),
+    st.sampled_from(["[ticket:SUP-999] caused the decline. See https://x.example", "{name}", "Cause", "x" * 5000]),
+)
+
+
+@pytest.mark.parametrize(
+    ("account", "parts", "headline", "subject"),
+    [
+        ("acme", FULL, "likely cause SUP-101", "The sign-in problem you reported on 31 January"),
+        ("foxglove", FULL, "no ticket explains it", "Has something changed"),
+        ("evergreen", FULL, "they have not said why", "How are things going?"),
+        ("driftwood", FULL[1:], "unpaid invoice", "A payment did not go through"),
+        ("granite", FULL[1:], "renews on 28 March", "Your renewal on 28 March"),
+    ],
+)
+def test_each_situation_has_its_own_play(team_with, account, parts, headline, subject):
+    draft = write_draft(load_snapshot(team_with().context, account))
+    assert draft.parts == set(parts)
+    assert headline in draft.alert.title
+    assert subject in draft.email.subject
+
+
+def test_a_cancellation_leads_and_keeps_the_cause(team_with):
+    snapshot = load_snapshot(team_with().context, "acme")
+    leaving = replace(snapshot.account, cancels_on=snapshot.as_of + timedelta(10), cancellation_reason="Too dear")
+    draft = write_draft(replace(snapshot, account=leaving))
+    assert "set to cancel on 20 March" in draft.alert.title
+    assert "Too dear" in draft.rationale
+    assert "sign-in problem" in draft.email.body
+    assert any("SUP-101" in step for step in draft.document.next_steps)
+
+
+def test_missing_usage_is_never_called_healthy(team_with):
+    team = team_with()
+    team.append("accounts", ["newco", "Newco"])
+    assert "too little recent usage data" in team.rescue("newco")["reason"]
+
+
+def test_every_draft_passes_the_checks_whatever_the_tickets_say(team_with):
+    context = team_with().context
+    limits = Limits(all_accounts(context))
+    snapshots = [load_snapshot(context, account.id) for account in limits.book]
+
+    @settings(derandomize=True, max_examples=150, deadline=None, suppress_health_check=list(HealthCheck))
+    @given(st.sampled_from(snapshots), st.lists(TITLES, min_size=2, max_size=2))
+    def check(snapshot, titles):
+        title_of = {ticket.id: title for ticket, title in zip(snapshot.tickets, titles, strict=False)}
+        tickets = tuple(replace(ticket, title=title_of[ticket.id]) for ticket in snapshot.tickets)
+        verdicts = tuple(replace(verdict, title=title_of[verdict.id]) for verdict in snapshot.diagnosis.tickets)
+        retitled = replace(snapshot, tickets=tickets, diagnosis=replace(snapshot.diagnosis, tickets=verdicts))
+        draft = write_draft(retitled, FULL)
+        assert check_draft(draft, retitled, limits) == []
+        assert draft.email == write_draft(snapshot, FULL).email
+
+    check()
