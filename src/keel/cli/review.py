@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import shlex
+import subprocess
 import sys
 from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -90,6 +95,18 @@ def _ask_for_text(name: str, current: str) -> str:
         typed: str = typer.prompt(f"New {name} (- to empty it)", default=current, show_default=False)
         return "" if typed == "-" else typed
     if sys.stdin.isatty():
-        return (typer.edit(current) or current).strip()
+        return _in_editor(current)
     typer.echo(f"New {name}, ending with a line that holds only a full stop:")
     return "\n".join(iter(lambda: typer.prompt("", default="", show_default=False, prompt_suffix=""), "."))
+
+
+def _in_editor(current: str) -> str:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with TemporaryDirectory() as folder:
+        draft = Path(folder, "draft.txt")
+        draft.write_text(current, encoding="utf-8")
+        try:
+            subprocess.run([*shlex.split(editor), draft], check=True)
+        except (OSError, subprocess.CalledProcessError):
+            raise KeelError(f"The editor {editor!r} did not finish", fix="Name another in EDITOR.") from None
+        return draft.read_text(encoding="utf-8").strip()

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from keel.cli import render
-from keel.cli.common import AsJson, TaskId, open_keel, print_json, print_json_list
+from keel.cli.common import AsJson, TaskId, console, open_keel, print_json, print_json_list
 from keel.runtime.states import State
 
 NEWEST = 20
@@ -51,7 +51,7 @@ def workflow(
             current = tasks.show(context, task)
             if current != shown and not as_json:
                 if watch:
-                    typer.clear()
+                    console().clear()
                 render.print_task(current)
                 render.print_next_steps([current])
             shown = current

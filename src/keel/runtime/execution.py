@@ -39,7 +39,8 @@ class Execution:
         before = self._standing()
         if sent := self._due(Status.SENT):
             started = self.context.clock.now()
-            self._each(Writer.verify, sent)
+            with self.context.span("read writes back", kind="step"):
+                self._each(Writer.verify, sent)
             self._conclude(verifying_since=started)
             return True
         if self.context.settings.dry_run:
@@ -58,7 +59,8 @@ class Execution:
         waiting = self._recheck([writer for writer in self._due(*UNSENT) if not self._held_up(writer)], repeatable)
         while ready := [writer for writer in waiting if not self._awaits_link(writer)]:
             waiting = [writer for writer in waiting if writer not in ready]
-            self._each(lambda writer: writer.send(self._links()), ready)
+            with self.context.span("send writes", kind="step"):
+                self._each(lambda writer: writer.send(self._links()), ready)
 
     def _recheck(self, unsent: list[Writer], repeatable: list[Writer]) -> list[Writer]:
         """Run the rules on fresh facts, and return the actions that may go now."""

@@ -18,6 +18,8 @@ class Outcome(StrEnum):
     UNKNOWN = "unknown"
 
 
+# The sender of a stand-in intent, for whatever may have been sent between a backup and its restore.
+SINCE_BACKUP = "since the backup"
 IN_FLIGHT = intents.c.outcome.is_(None)
 _BY_KEY = intents.c.key == sa.bindparam("of")
 _HISTORY = sa.select(intents).where(_BY_KEY).order_by(intents.c.number)

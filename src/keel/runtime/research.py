@@ -119,7 +119,8 @@ def research(claim: Claim) -> None:
     investigation = Research(claim)
     try:
         plan = workflow.propose(investigation)
-        assessment = proposals.assess(context, claim.task, plan, range(len(plan.actions)))
+        with context.span("apply rules", kind="step"):
+            assessment = proposals.assess(context, claim.task, plan, range(len(plan.actions)))
     except INTERRUPTIONS:
         raise
     except Exception as error:

@@ -83,7 +83,8 @@ def next_due(context: Context, only: Collection[str] | None = None) -> datetime 
     """When the next retry or deferred write falls due."""
     query = sa.select(sa.func.min(tasks.c.due_at)).where(tasks.c.due_at.is_not(None), ~tasks.c.on_demand)
     with context.db.read() as connection:
-        return connection.scalar(query if only is None else query.where(tasks.c.id.in_(only)))
+        soonest: datetime | None = connection.scalar(query if only is None else query.where(tasks.c.id.in_(only)))
+    return soonest
 
 
 def any_claimed(context: Context, only: Collection[str] | None = None) -> bool:

@@ -20,7 +20,7 @@ BATCH = 500
 def counts(context: Context) -> dict[str, int]:
     with context.db.read() as connection:
         rows = connection.execute(sa.select(tasks.c.state, sa.func.count()).group_by(tasks.c.state))
-        found = {state: count for state, count in rows}
+        found = {row[0]: row[1] for row in rows}
     return {state.value: found.get(state, 0) for state in State}
 
 
@@ -104,7 +104,8 @@ def _summaries(connection: sa.Connection, rows: Sequence[Row]) -> list[Json]:
 
 
 def _summary(task: Row, entries: list[Row]) -> Json:
-    return task.shown | {
+    return {
+        **task.shown,
         "id": task.id,
         "number": task.number,
         "workflow": task.workflow,

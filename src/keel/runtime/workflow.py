@@ -15,6 +15,7 @@ from keel.runtime.policy import Rule
 if TYPE_CHECKING:
     from keel.runtime.context import Context
     from keel.runtime.research import Research
+    from keel.runtime.store.database import Schema
     from keel.runtime.tasks import Task
 
 
@@ -76,6 +77,9 @@ class Workflow(ABC):
     """Whether an opportunity may get a new task once its last one has ended."""
     serial: ClassVar[bool] = False
     """Whether its tasks write one at a time, across all workers."""
+    follow_up_after: ClassVar[timedelta | None] = None
+    schemas: ClassVar[Sequence[Schema]] = ()
+    """Its own tables, if it has any, so that backups include them."""
 
     def discover(self, context: Context, search: Search) -> Iterable[Opportunity]:
         return ()
@@ -106,8 +110,6 @@ class Workflow(ABC):
         First called `follow_up_after` the task was verified. `keel run` may call it early.
         """
         return None
-
-    follow_up_after: ClassVar[timedelta | None] = None
 
     def jobs(self, context: Context) -> Sequence[Job]:
         return ()

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from datetime import datetime, timedelta
 
 from keel.runtime import intents, ledger, pacing
-from keel.runtime.action import Action, Json, Resource, Wait
+from keel.runtime.action import Action, Json, Resource, Wait, Write
 from keel.runtime.claims import INTERRUPTIONS, Claim, ClaimLost
 from keel.runtime.errors import RETRYABLE, Mismatch, Obsolete, Refused, Transient, Undone
 from keel.runtime.intents import Intent, Outcome
@@ -126,6 +126,9 @@ class Writer:
         """The payload to send, or `None` once it is recorded why there is nothing to send now."""
         try:
             prepared = self.action.prepare(self.context, self.progress.key, links)
+            payload = prepared if isinstance(prepared, dict) else {}
+            if payload and past and past[-1].sender == intents.SINCE_BACKUP:
+                prepared = self.action.find(self.context, Write(past[0].key, payload, past[0].started_at)) or prepared
         except (*INTERRUPTIONS, Obsolete, Undone):
             raise
         except Exception as error:
@@ -137,7 +140,7 @@ class Writer:
             if isinstance(prepared, Wait):
                 self.defer(change, prepared.reason, change.now + timedelta(seconds=prepared.seconds), on_demand=True)
             else:
-                intents.declare(change, intent := self._new_intent(past, {}))
+                intents.declare(change, intent := self._new_intent(past, payload))
                 intents.end(change, intent, Outcome.SAVED, prepared)
                 self._sent(change, prepared, Kind.LOOKUP, "already there, so nothing was sent")
         return None

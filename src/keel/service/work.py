@@ -35,7 +35,8 @@ def on_engine(context: Context) -> Iterator[None]:
 def discover(context: Context, workflow: str, search: Search | None = None) -> list[Json]:
     """Open a task for each opportunity that has none, and return the new tasks."""
     found = context.workflow(workflow)
-    opened = (tasks.open_task(context, found, each) for each in found.discover(context, search or Search()))
+    with context.span("discover", kind="step", workflow=workflow):
+        opened = [tasks.open_task(context, found, each) for each in found.discover(context, search or Search())]
     return summaries(context, [task.id for task, is_new in opened if is_new])
 
 
@@ -70,12 +71,13 @@ def run(
 
 @contextmanager
 def in_background(context: Context, on_advanced: Callable[[Json], None] | None = None) -> Iterator[None]:
-    """A worker, for the length of the block. A process can have one at a time."""
+    """A worker that also takes approvals from Slack, for the length of the block. A process can have one."""
     from keel.runtime.worker import Worker
+    from keel.service.slack_approvals import listening
 
     def note(task_id: str) -> None:
         if on_advanced:
             on_advanced(summaries(context, [task_id])[0])
 
-    with Worker(context, note):
+    with Worker(context, note), listening(context):
         yield
