@@ -12,11 +12,18 @@ from keel.runtime.errors import BadInput, KeelError
 
 # Command name: the module in this package and its function or Typer group. `--help` keeps this order.
 COMMANDS = {
+    "demo": "start:demo",
+    "init": "start:init",
+    "import": "book:import_",
     "sync": "sync:sync",
+    "accounts": "book:accounts",
+    "causes": "book:causes",
+    "backtest": "book:backtest",
     "rescue": "rescue:rescue",
     "outcomes": "rescue:outcomes",
     "discover": "work:discover",
     "run": "work:run",
+    "cite": "citations:cite",
     "status": "tasks:status",
     "workflow": "tasks:workflow",
     "review": "review:review",
@@ -27,9 +34,14 @@ COMMANDS = {
     "retry": "decisions:retry",
     "resolve": "decisions:resolve",
     "ledger": "tasks:ledger",
+    "traces": "traces:traces",
+    "investigate": "traces:investigate",
     "worker": "work:worker",
+    "backup": "backup:backup",
+    "restore": "backup:restore",
     "preflight": "apps:preflight",
     "seed": "sync:seed",
+    "eval": "evals:app",
     "sandbox": "apps:sandbox",
 }
 
