@@ -1,0 +1,14 @@
+"""Keel's public API: what a workflow is written with. Anything not exported here or by `keel.testing` is internal."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from keel.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        # Loaded on first use, because every command imports this package and most need none of it.
+        if name.islower() and name not in ("rule", "__all__"):
+            raise AttributeError(f"module 'keel' has no attribute {name!r}")
+        return getattr(import_module("keel.api"), name)
