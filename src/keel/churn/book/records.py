@@ -3,20 +3,22 @@
 import re
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 IMPORTED = "import"
 """The source of records read from files. Any other source is live."""
 
 RESTRICTION = re.compile(
-    r"(do ?not|don ?t|never|no|stop) ?(contact|e ?mail|mail|outreach|reach ?out|call|message|disturb|solicit|market)"
-    r"|(legal|litigation) ?hold|\bdnc\b|\bopt(ed)? ?out|\bunsubscribe|\bsuppress"
+    r"\b(do ?not|don ?t|never|no|stop) ?(contact|e ?mail|mail|outreach|reach ?out|call|message|disturb|solicit|market)"
+    r"|do ?not ?contact|(legal|litigation) ?hold|\bdnc\b|\bopt(ed)? ?out|\bunsubscribe|\bsuppress"
 )
 ESCALATION = re.compile(r"(?<!\bde )(?<!\bnot )(?<!\bno )(?<!\bnon )\bescalat")
 CLOSED_STATUSES = frozenset(
     {"closed", "resolved", "solved", "done", "completed", "complete", "fixed", "released", "canceled", "cancelled"}
     | {"duplicate", "merged", "archived", "deleted", "rejected", "declined", "spam", "wontfix", "won t fix", "won t do"}
 )
+REOPENED_STATUSES = frozenset({"open", "reopened", "re opened", "new", "in progress", "pending", "escalated"})
 FAILED_STATUSES = frozenset({"failed", "payment failed", "declined", "uncollectible", "written off"})
 OVERDUE_STATUSES = frozenset({"overdue", "past due", "pastdue", "late", "delinquent"})
 OPEN_STATUSES = frozenset({"open", "unpaid", "due", "sent", "pending", "issued", "outstanding", "partially paid"})
@@ -25,6 +27,7 @@ SETTLED_STATUSES = frozenset(
 )
 
 
+@lru_cache(maxsize=4096)
 def words(text: str) -> str:
     """Text reduced to lower-case words, so that `Past_Due` and `past-due` compare equal."""
     return re.sub(r"[\W_]+", " ", text.casefold()).strip()
@@ -32,7 +35,8 @@ def words(text: str) -> str:
 
 def restricts_contact(text: str) -> bool:
     """Whether a tag or column name means do-not-contact or legal hold, however it is spelled."""
-    return RESTRICTION.search(words(text)) is not None
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    return any(RESTRICTION.search(words(spelling)) for spelling in (text, spaced))
 
 
 @dataclass(slots=True, kw_only=True)
@@ -52,10 +56,13 @@ class Account(Record):
     timezone: str | None = None
     mrr: float | None = None
     """In major units of `currency`. None is unknown, which is not zero."""
+    mrr_problem: str | None = None
+    """Why a live source could not work out the MRR. It is then unknown, whatever a file says."""
     currency: str = "USD"
     renewal_date: date | None = None
     cancels_on: date | None = None
     """When a scheduled cancellation takes effect."""
+    cancellation_reason: str | None = None
     last_contacted: date | None = None
     stripe_customer_id: str | None = None
     domain: str | None = None
@@ -98,8 +105,9 @@ class Ticket(Record):
 
     @property
     def is_open(self) -> bool:
-        # An explicit status wins: a reopened ticket often keeps the date on which it was first closed.
-        return words(self.status) not in CLOSED_STATUSES
+        status = words(self.status)
+        # A reopened ticket often keeps the date on which it was first closed.
+        return status in REOPENED_STATUSES if self.closed_at else status not in CLOSED_STATUSES
 
     @property
     def is_escalation(self) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 
 class Outcome(StrEnum):
@@ -44,14 +44,18 @@ class SharedDip:
     end: date
     depth: float
     ongoing: bool
+    discounted: bool
+    """False when it has gone on too long to be a holiday, so that accounts are judged on their own readings."""
 
     @property
     def summary(self) -> str:
         when = f"since {self.start}" if self.ongoing else f"from {self.start} to {self.end}"
-        return (
-            f"Usage {'is' if self.ongoing else 'was'} down by up to {self.depth:.0%} across the whole book {when}. "
-            "That dip is not counted against any one account; if it is no holiday, look for a company-wide fault."
+        advice = (
+            "That is not counted against any one account; if it is no holiday, look for a company-wide fault."
+            if self.discounted
+            else "That is counted against each account; look for a company-wide cause."
         )
+        return f"Usage {'is' if self.ongoing else 'was'} down {self.depth:.0%} across the whole book {when}. {advice}"
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -59,8 +63,14 @@ class SharedDip:
             "end": str(self.end),
             "depth": self.depth,
             "ongoing": self.ongoing,
+            "discounted": self.discounted,
             "summary": self.summary,
         }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        start, end = date.fromisoformat(saved["start"]), date.fromisoformat(saved["end"])
+        return cls(start, end, saved["depth"], saved["ongoing"], saved["discounted"])
 
 
 @dataclass(frozen=True, slots=True)

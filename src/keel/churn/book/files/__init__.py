@@ -1,0 +1,1 @@
+"""Reading the book from CSV and xlsx files, as people save them."""

@@ -1,0 +1,187 @@
+"""Dates, amounts and other values as people write them. A spelling with two meanings is never guessed."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, timedelta
+from functools import cache
+from zoneinfo import available_timezones
+
+from keel.churn.book.files.limits import MAX_ID_LENGTH, MAX_NUMBER
+
+NOTHING = frozenset({"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "unknown", "tbd", "?"})
+NUMERIC_DATE = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?:[ ,T].*)?")
+SPREADSHEET_EPOCH = date(1899, 12, 30)
+AMOUNT = re.compile(r"([^\d.,]*)([\d.,][\d.,' ]*?(?:[eE][+-]?\d{1,2})?)(?:[.,]-)? ?([^\d.,]*)")
+SYMBOLS = {"€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "₩": "KRW", "₪": "ILS", "US$": "USD", "R$": "BRL"}
+SYMBOLS |= {"C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "NZ$": "NZD", "S$": "SGD", "HK$": "HKD"}
+EMAIL = re.compile(r"(?:mailto:|[^<>@]*<)?([^\s@<>,;:]+@[^\s@<>,;]+\.[^\s@<>,;]+)>?")
+
+
+class BadValue(Exception):
+    """Completes the sentence "The cell is X, ..."."""
+
+    def __init__(self, cause: str, fix: str) -> None:
+        self.cause, self.fix = cause, fix
+
+
+def is_nothing(text: str) -> bool:
+    return text.casefold() in NOTHING
+
+
+def parse_id(text: str) -> str:
+    if not text:
+        raise BadValue("but every row needs one", "Fill it in, or delete the row.")
+    if len(text) > MAX_ID_LENGTH or not text.isprintable():
+        raise BadValue("which is not an id", f"Use one line of at most {MAX_ID_LENGTH} characters.")
+    if re.fullmatch(r"\d[.,]\d+E\+\d+", text):
+        raise BadValue("a long number that a spreadsheet has rounded", "Export it again with the column as text.")
+    return text
+
+
+def parse_list(text: str) -> tuple[str, ...]:
+    items = (item.strip().strip("[]{}\"' ") for item in re.split(r"[;|,\n]", text))
+    return tuple(dict.fromkeys(item for item in items if not is_nothing(item)))
+
+
+def parse_email(text: str) -> str | None:
+    """The address, or the first of several."""
+    if is_nothing(text):
+        return None
+    if match := EMAIL.fullmatch(text) or EMAIL.fullmatch(re.split(r"[;,|]", text)[0].strip()):
+        return match[1]
+    raise BadValue("which is not an email address", "Correct it, or leave the cell empty.")
+
+
+def parse_domain(text: str) -> str | None:
+    return None if is_nothing(text) else re.sub(r"^(https?://)?(www\.)?", "", text.lower()).partition("/")[0]
+
+
+def parse_timezone(text: str) -> str | None:
+    if is_nothing(text):
+        return None
+    name = text.casefold().replace(" ", "_")
+    # The Etc zones count hours westwards, so their sign is the opposite of the usual one.
+    if offset := re.fullmatch(r"(?:utc|gmt)?([+-])0?(\d{1,2})(?::?00)?", name):
+        name = f"etc/gmt{'-' if offset[1] == '+' else '+'}{offset[2]}"
+    if name not in _zones():
+        raise BadValue("which is not a time zone", "Use a name such as Europe/Paris or America/New_York.")
+    return _zones()[name]
+
+
+@cache
+def _zones() -> dict[str, str]:
+    american = {"et edt": "New_York", "ct cst cdt": "Chicago", "mt mdt": "Denver", "pt pst pdt": "Los_Angeles"}
+    short = {name: f"America/{city}" for names, city in american.items() for name in names.split()}
+    return {zone.casefold(): zone for zone in available_timezones()} | short
+
+
+def parse_currency(text: str) -> str | None:
+    if is_nothing(text):
+        return None
+    if code := "USD" if text == "$" else currency_of(text):
+        return code
+    raise BadValue("which is not a currency", "Use a three-letter code such as USD or EUR.")
+
+
+def currency_of(unit: str) -> str | None:
+    """None for a bare dollar sign, which many currencies use."""
+    code = re.fullmatch(r"[$€£]? ?([A-Za-z]{3}) ?[$€£]?", unit)
+    return code[1].upper() if code else SYMBOLS.get(unit.upper())
+
+
+def date_orders(texts: Iterable[str]) -> set[str]:
+    """Which orders these dates prove: 25/12/2026 can only be day first."""
+    pairs = [(int(match[1]), int(match[3])) for match in map(NUMERIC_DATE.fullmatch, texts) if match]
+    return {"dmy" if first > 12 else "mdy" for first, second in pairs if (first > 12) != (second > 12)}
+
+
+def parse_date(text: str, order: str | None) -> date | None:
+    if is_nothing(text) or text.casefold() == "never":
+        return None
+    try:
+        day = _read_date(unicodedata.normalize("NFKC", text).lstrip("'"), order)
+    except (ValueError, ArithmeticError):
+        raise BadValue("which is not a date", "Write it as 2026-03-31.") from None
+    if day.year < 1970:
+        raise BadValue("which is before 1970", "Write it as 2026-03-31, or leave the cell empty.")
+    return day
+
+
+def _read_date(text: str, order: str | None) -> date:
+    if re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d.*)?|\d{8}", text):
+        return date.fromisoformat(text[:10])
+    if match := NUMERIC_DATE.fullmatch(text):
+        first, second, year = int(match[1]), int(match[3]), int(match[4])
+        # No country writes the month first with dots.
+        order = order or next(iter(date_orders([text])), "dmy" if match[2] == "." or first == second else None)
+        if order is None and max(first, second) <= 12:
+            raise BadValue("which could be day first or month first", "Pass --date-order dmy or --date-order mdy.")
+        day, month = (first, second) if order == "dmy" else (second, first)
+        return date(year if len(match[4]) == 4 else year + (2000 if year < 70 else 1900), month, day)
+    if re.fullmatch(r"[2-7]\d{4}([.,]\d+)?", text):
+        return SPREADSHEET_EPOCH + timedelta(int(text[:5]))
+    if re.fullmatch(r"\d{10}(\d{3})?", text):
+        return datetime.fromtimestamp(int(text[:10]), UTC).date()
+    return _read_worded_date(text)
+
+
+def _read_worded_date(text: str) -> date:
+    from dateutil.parser import parse
+
+    # dateutil fills what is missing from a default. Two defaults show whether it had to.
+    readings = {parse(text[:80], datetime(2000 + n, n, n, tzinfo=UTC), ignoretz=True).date() for n in (1, 3)}
+    if len(readings) > 1 or not re.search(r"^\d{4}|[A-Za-z]{3}", text):
+        raise ValueError(text)
+    return readings.pop()
+
+
+def split_amount(text: str) -> tuple[str, str, bool]:
+    """The digits, the currency sign or code beside them, and whether the amount is negative."""
+    match = AMOUNT.fullmatch(unicodedata.normalize("NFKC", text).replace("’", "'").replace("−", "-").lstrip("'"))
+    around = match[1] + match[3] if match else ""
+    unit = re.sub(r"[-+()]|/ ?mo(nth)?$", "", around).strip()
+    if not match or not (unit in ("", "$") or currency_of(unit)):
+        raise BadValue("which is not a number", "Write it as 6800 or 6800.50, or leave the cell empty.")
+    return re.sub(r"[ ']", "", match[2]), unit, "-" in around or "(" in around
+
+
+def decimal_marks(texts: Iterable[str]) -> set[str]:
+    """Which marks these numbers prove to be the decimal one."""
+    digits = (re.sub(r"[^\d.,]", "", text) for text in texts if not text.isdigit())
+    return {mark for mark in map(_evident_mark, digits) if mark}
+
+
+def _evident_mark(digits: str) -> str | None:
+    marks = re.findall(r"[.,]", digits)
+    if not marks or re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
+        return None
+    last: str = marks[-1]
+    return last if marks.count(last) == 1 else ".,".replace(last, "")
+
+
+def parse_number(text: str, mark: str | None, *, signed: bool = False) -> float | None:
+    """`mark` settles numbers such as 6.800; the others speak for themselves."""
+    if text.isdecimal() and len(text) < 12:
+        return float(text)
+    if is_nothing(text):
+        return None
+    digits, unit, negative = split_amount(text)
+    # Three decimals after a comma are too rare to doubt, and so are thousands after a point in dollars.
+    mark = _evident_mark(digits) or mark or ("." if "." not in digits or unit == "$" else None)
+    if mark is None:
+        raise BadValue(
+            "in which the point could mark decimals or thousands", "Pass --decimal point or --decimal comma."
+        )
+    whole, _, fraction = digits.partition(mark)
+    if not re.fullmatch(r"\d*([eE][+-]?\d+)?|\d{1,3}([.,]\d{2,3})*[.,]\d{3}", whole) or not re.match(r".?\d", digits):
+        raise BadValue("which is not a number", "Write it as 6800 or 6800.50.")
+    try:
+        number = float(re.sub(r"[.,]", "", whole) + (f".{fraction}" if fraction else ""))
+    except ValueError:
+        raise BadValue("which is not a number", "Write it as 6800 or 6800.50.") from None
+    if number >= MAX_NUMBER:
+        raise BadValue("which is too large", "Correct it.")
+    if negative and number and not signed:
+        raise BadValue("which is negative", "Correct it, or leave the cell empty.")
+    return -number if negative and number else number

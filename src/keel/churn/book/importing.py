@@ -1,0 +1,143 @@
+"""`keel import`: read and check every file, then update the book in one transaction."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from keel.churn.book import tables
+from keel.churn.book.files import rows as parse
+from keel.churn.book.files.cells import Cells
+from keel.churn.book.files.columns import ImportOptions, spelling
+from keel.churn.book.files.folder import find_sources
+from keel.churn.book.files.restrictions import refuse_restrictions
+from keel.churn.book.files.rows import KnownAccounts, Row
+from keel.churn.book.files.sheets import Sheet, quote, read_sheet
+from keel.churn.book.records import IMPORTED
+from keel.churn.book.refresh import mark_covered, rank_book
+from keel.churn.book.series import load_series, overlay, usage_row
+from keel.churn.book.store import ACCOUNTS, INVOICES, TICKETS, all_accounts, record_row
+from keel.churn.diagnosis.weeks import Series
+from keel.runtime.context import Context
+from keel.runtime.errors import BadInput
+
+USAGE = "usage"
+BATCH = 5000
+
+
+@dataclass
+class Upload:
+    """Files that have been read and found sound."""
+
+    rows: dict[str, list[Row]] = field(default_factory=dict)
+    usage: dict[str, Series] = field(default_factory=dict)
+    files: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What a person should know about how the files were read."""
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counts = {kind: len(self.rows.get(kind, ())) for kind in (ACCOUNTS, USAGE, TICKETS, INVOICES)}
+        return counts | {USAGE: sum(len(series.days) for series in self.usage.values())}
+
+
+def import_files(context: Context, path: Path, options: ImportOptions, report: Callable[[str], None]) -> Upload:
+    upload, now = _read(context, path, options, report), context.clock.now()
+    report("Saving and ranking")
+    with tables.writing(context) as connection:
+        for kind, rows in upload.rows.items():
+            _save_records(connection, kind, rows, now)
+        _save_usage(connection, upload.usage, now)
+        mark_covered(connection, upload.rows.keys() & {TICKETS, INVOICES})
+        rank_book(context, connection)
+    return upload
+
+
+def _read(context: Context, path: Path, options: ImportOptions, report: Callable[[str], None]) -> Upload:
+    upload, headers = Upload(), set()
+    sources = find_sources(path, upload.notes)
+    names = {account.id: account.name for account in all_accounts(context)}
+    if ACCOUNTS not in sources and not names:
+        raise BadInput(f"Found no accounts file in {path.name or path}", fix="Add accounts.csv or accounts.xlsx.")
+    for kind, source in sources.items():
+        report(f"Reading {source}")
+        cells = Cells(read_sheet(source, options, upload.notes), options)
+        headers |= {spelling(column.header) for column in cells.sheet.columns}
+        upload.files.append(str(source))
+        _note_unused_columns(cells.sheet, upload.notes)
+        if kind == ACCOUNTS:
+            upload.rows[kind] = parse.account_rows(cells, upload.notes)
+            names |= {
+                row["account_id"]: row.get("name") or names.get(row["account_id"], "") for row in upload.rows[kind]
+            }
+        else:
+            _read_activity(cells, KnownAccounts(names), upload)
+    if unmatched := [header for header in options.mapping if spelling(header) not in headers]:
+        raise BadInput(f"--map names {quote(unmatched[0])}, but no file has that header", fix="Check its spelling.")
+    tomorrow = context.clock.now().date().toordinal() + 1
+    if early := sum(series.days[-1] > tomorrow for series in upload.usage.values()):
+        upload.notes.append(f"Accounts with usage dated in the future, which counts only from then: {early:,}.")
+    return upload
+
+
+def _read_activity(cells: Cells, known: KnownAccounts, upload: Upload) -> None:
+    refuse_restrictions(cells)
+    if cells.options.skip_unknown:
+        cells = parse.without_unknown(cells, known, upload.notes)
+    kind = cells.sheet.source.kind
+    if kind == USAGE:
+        upload.usage = dict(parse.usage_series(cells, known))
+    else:
+        upload.rows[kind] = (parse.ticket_rows if kind == TICKETS else parse.invoice_rows)(cells, known)
+
+
+def _note_unused_columns(sheet: Sheet, notes: list[str]) -> None:
+    used = {spelling(sheet.columns[at].header) for at in sheet.positions.values()}
+    unused = [quote(one.header) for one in sheet.columns if one.header and spelling(one.header) not in used]
+    if unused:
+        more = f" and {len(unused) - 8} more" if len(unused) > 8 else ""
+        notes.append(f"{sheet.source}: columns that are not part of the book: {', '.join(unused[:8])}{more}.")
+
+
+def _save_records(connection: sa.Connection, kind: str, rows: Sequence[Row], now: datetime) -> None:
+    """A column that the file lacks keeps its old value, so that a narrower export cannot erase a tag."""
+    column = tables.records.c
+    own = (column.kind == kind, column.source == IMPORTED)
+    saved = connection.execute(sa.select(column.account_id, column.id, column.fields).where(*own))
+    ids = {row.get("id", row["account_id"]) for row in rows}
+    # By id alone, so that a ticket which has moved to another account leaves the first.
+    replaced = {(account, id_): fields for account, id_, fields in saved if (id_ or account) in ids}
+    if replaced:
+        key = (column.account_id == sa.bindparam("account"), column.id == sa.bindparam("record"))
+        keys = [{"account": account, "record": id_} for account, id_ in replaced]
+        connection.execute(tables.records.delete().where(*own, *key), keys)
+    read_at = now.isoformat()
+
+    def updated(row: Row) -> Row:
+        old = replaced.get((row["account_id"], row.get("id", "")))
+        return {**(json.loads(old) if old else {}), **row, "read_at": read_at}
+
+    for start in range(0, len(rows), BATCH):
+        batch = [record_row(kind, IMPORTED, updated(row)) for row in rows[start : start + BATCH]]
+        tables.insert_rows(connection, tables.records, batch)
+
+
+def _save_usage(connection: sa.Connection, usage: Mapping[str, Series], now: datetime) -> None:
+    own = tables.usage.c.source == IMPORTED
+    saved = set(connection.scalars(sa.select(tables.usage.c.account_id).where(own)))
+    for ids in _batches(list(usage)):
+        earlier = {}
+        if again := saved.intersection(ids):
+            earlier = load_series(connection, own, tables.usage.c.account_id.in_(again))
+            connection.execute(tables.usage.delete().where(own, tables.usage.c.account_id.in_(again)))
+        merged = ((id_, overlay(earlier[id_], usage[id_]) if id_ in earlier else usage[id_]) for id_ in ids)
+        connection.execute(
+            tables.usage.insert(), [usage_row(id_, IMPORTED, series, now, None) for id_, series in merged]
+        )
+
+
+def _batches(ids: list[str]) -> Iterator[list[str]]:
+    return (ids[start : start + BATCH] for start in range(0, len(ids), BATCH))

@@ -1,0 +1,142 @@
+"""Reading the ranked book. A ranking left from another day or other settings is renewed first.
+
+The modules that diagnose are slow to import, so they are loaded only when there is diagnosing to do.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from keel.churn.book.freshness import fingerprint, search_key
+from keel.churn.book.snapshot import AT_RISK, Snapshot
+from keel.churn.book.tables import ranking, reading, state, writing
+from keel.churn.book.totals import save_totals
+from keel.runtime.context import Context
+from keel.runtime.errors import BadInput, NotFound
+
+ORDER = (ranking.c.place, ranking.c.account_id)
+MOST_ROWS = 2**31 - 1
+SUGGESTIONS = 5
+
+
+@dataclass(frozen=True)
+class Page:
+    accounts: list[dict[str, Any]]
+    total: int
+    """How many accounts match, on all pages."""
+
+
+def load_snapshot(context: Context, reference: str) -> Snapshot:
+    """One account, by its id, or by its name or the first words of it if only one account matches."""
+    from keel.churn.book.refresh import load_assessor
+
+    with _current(context) as connection:
+        snapshot = load_assessor(context, connection).snapshot(connection, _resolve(connection, reference))
+    if snapshot is None:
+        raise NotFound(f"The account {reference!r} has just been removed", fix="See `keel accounts`.")
+    return snapshot
+
+
+def list_accounts(
+    context: Context,
+    *,
+    search: str = "",
+    owner: str | None = None,
+    at_risk: bool = False,
+    limit: int | None = None,
+    offset: int = 0,
+) -> Page:
+    """Account summaries, the riskiest first."""
+    where = _filters(search, owner, at_risk)
+    with _current(context) as connection:
+        accounts = list(map(json.loads, connection.scalars(_summaries(where, limit, offset))))
+        if len(accounts) != limit and (accounts or not offset):
+            return Page(accounts, max(0, offset) + len(accounts))
+        return Page(accounts, connection.scalar(sa.select(sa.func.count()).select_from(ranking).where(*where)) or 0)
+
+
+def accounts_as_json(
+    context: Context, *, search: str = "", owner: str | None = None, at_risk: bool = False, limit: int | None = None
+) -> Iterator[str]:
+    """The same list as pieces of one JSON array, without holding it in memory."""
+    with _current(context) as connection:
+        yield "["
+        summaries = connection.scalars(_summaries(_filters(search, owner, at_risk), limit, 0))
+        for number, part in enumerate(summaries.partitions(500)):
+            yield ("," if number else "") + ",".join(part)
+        yield "]"
+
+
+def overview(context: Context) -> dict[str, Any]:
+    """Counts and revenue in US dollars, the owners, and any dip that the whole book shares."""
+    figures: dict[str, Any] = _total(context, state.c.overview)
+    return figures
+
+
+def shared_causes(context: Context, limit: int | None = None) -> list[dict[str, Any]]:
+    """Declining accounts grouped by likely cause, with the most revenue at risk first."""
+    causes: list[dict[str, Any]] = _total(context, state.c.causes)
+    return causes[:limit]
+
+
+@contextmanager
+def _current(context: Context) -> Iterator[sa.Connection]:
+    ranked_for, wanted = sa.select(state.c.ranked_for), fingerprint(context)
+    with reading(context) as connection:
+        if connection.scalar(ranked_for) == wanted:
+            yield connection
+            return
+    from keel.churn.book.refresh import rank_book
+
+    with writing(context) as connection:
+        if connection.scalar(ranked_for) != wanted:  # Another worker may have got there first.
+            rank_book(context, connection)
+    with reading(context) as connection:
+        yield connection
+
+
+def _total(context: Context, column: sa.ColumnElement[Any]) -> Any:
+    with _current(context) as connection:
+        saved = connection.scalar(sa.select(column))
+    if saved is not None:
+        return saved
+    with writing(context) as connection:
+        save_totals(context, connection)
+        return connection.scalar(sa.select(column))
+
+
+def _filters(search: str, owner: str | None, at_risk: bool) -> list[sa.ColumnElement[bool]]:
+    where = [ranking.c.search_key.contains(word, autoescape=True) for word in search_key(search).split()]
+    if owner:
+        where.append(ranking.c.owner_key == search_key(owner))
+    if at_risk:
+        where.append(ranking.c.place <= -AT_RISK)
+    return where
+
+
+def _summaries(where: list[sa.ColumnElement[bool]], limit: int | None, offset: int) -> sa.Select[str]:
+    query = sa.select(ranking.c.summary).where(*where).order_by(*ORDER).offset(min(max(0, offset), MOST_ROWS))
+    return query if limit is None else query.limit(min(max(0, limit), MOST_ROWS))
+
+
+def _resolve(connection: sa.Connection, reference: str) -> str:
+    key = search_key(reference)
+    attempts = (
+        ranking.c.account_id == reference.strip(),
+        (ranking.c.name_key == key) | ranking.c.search_key.startswith(f"{key}\n", autoescape=True),
+        # The beginning of a name, in whole words: "acct-1" must not find "acct-12".
+        ranking.c.name_key.startswith(f"{key} ", autoescape=True),
+    )
+    for attempt in attempts if key and reference.isprintable() else ():
+        matches = connection.scalars(sa.select(ranking.c.account_id).where(attempt).limit(SUGGESTIONS)).all()
+        if len(matches) == 1:
+            return str(matches[0])
+        if matches:
+            raise BadInput(f"Several accounts are called {reference!r}", fix=f"Use an id: {', '.join(matches)}.")
+    if connection.scalar(sa.select(ranking.c.account_id).limit(1)) is None:
+        raise NotFound("The book is empty", fix="Load it with `keel import DIR` or `keel sync`.")
+    raise NotFound(f"No account has the id or name {reference!r}", fix="Look for it with `keel accounts --search`.")

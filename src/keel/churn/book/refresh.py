@@ -1,0 +1,93 @@
+"""Keeps the stored ranking in step with the records. Everything here runs inside `tables.writing`."""
+
+import json
+from collections.abc import Iterable
+from datetime import date
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from keel.churn.book.assess import Assessor, account_ids, baseline_sample, in_batches
+from keel.churn.book.freshness import fingerprint, search_key
+from keel.churn.book.settings import BookSettings
+from keel.churn.book.snapshot import Assessment
+from keel.churn.book.tables import insert_rows, ranking, state
+from keel.churn.book.totals import save_totals
+from keel.churn.diagnosis.classes import Classifier, load_classifier
+from keel.churn.diagnosis.onset import Baseline
+from keel.churn.diagnosis.weeks import by_week
+from keel.runtime.context import Context
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def rank_book(context: Context, connection: sa.Connection) -> None:
+    ranked_for, today, ids = fingerprint(context), context.clock.now().date(), account_ids(connection)
+    baseline = Baseline.learn(by_week(baseline_sample(connection, ids), _last_day(today)))
+    connection.execute(state.update().values(ranked_for=ranked_for, baseline=baseline.to_json()))
+    assessor = load_assessor(context, connection)
+    connection.execute(ranking.delete())
+    for dossiers, series in in_batches(connection, ids):
+        insert_rows(connection, ranking, list(map(_row, assessor.assess(dossiers, series))))
+    save_totals(context, connection)
+
+
+def rank_account(context: Context, connection: sa.Connection, account_id: str) -> None:
+    """Re-rank one account against the baseline that the book already has."""
+    if connection.scalar(sa.select(state.c.ranked_for)) != fingerprint(context):
+        rank_book(context, connection)
+        return
+    snapshot = load_assessor(context, connection).snapshot(connection, account_id)
+    rows = [_row(snapshot)] if snapshot else []
+    own = ranking.c.account_id == account_id
+    if rows != [tuple(row) for row in connection.execute(sa.select(ranking).where(own))]:
+        connection.execute(ranking.delete().where(own))
+        insert_rows(connection, ranking, rows)
+        # Totals take a pass over the book, so they wait until somebody wants them.
+        connection.execute(state.update().values(overview=None, causes=None))
+
+
+def load_assessor(context: Context, connection: sa.Connection) -> Assessor:
+    saved = connection.execute(sa.select(state.c.baseline, state.c.covered)).one()
+    settings, today = context.config.read(BookSettings), context.clock.now().date()
+    classifier = _classifier(settings.fault_classes, fingerprint(context))
+    return Assessor(today, _last_day(today), settings, classifier, Baseline.from_json(saved.baseline), saved.covered)
+
+
+def mark_covered(connection: sa.Connection, kinds: Iterable[str]) -> None:
+    covered = connection.execute(sa.select(state.c.covered)).scalar_one()
+    connection.execute(state.update().values(covered=sorted({*covered, *kinds})))
+
+
+@lru_cache(maxsize=4)
+def _classifier(path: str | None, _fingerprint: str) -> Classifier:
+    return load_classifier(path)
+
+
+def _last_day(today: date) -> int:
+    return today.toordinal() + 1  # East of Greenwich it may be tomorrow already.
+
+
+def _row(found: Assessment) -> tuple[Any, ...]:
+    account, risk, cause = found.account, found.risk, found.diagnosis.cause
+    # Ascending: by score, then by the revenue at stake. Accounts that have left come last.
+    stake = risk.revenue_at_risk or 0
+    place = 1.0 if risk.level == "churned" else -risk.score - stake / (stake + 10_000)
+    name, owner = search_key(account.name), search_key(account.owner or "")
+    return (
+        account.id,
+        place,
+        name,
+        owner,
+        f"{search_key(account.id)}\n{name}\n{search_key(account.domain or '')}"[:600],
+        risk.level,
+        found.diagnosis.outcome.value,
+        found.mrr_usd,
+        risk.revenue_at_risk,
+        account.owner,
+        cause and cause.id,
+        cause and cause.title,
+        cause and cause.fault_class,
+        _encode(found.summary()),
+    )

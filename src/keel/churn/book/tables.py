@@ -1,0 +1,77 @@
+"""The book's tables. Indexes are in the migrations."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import JSON, Column, Double, Integer, LargeBinary, MetaData, Table, Text
+
+from keel.runtime.context import Context
+from keel.runtime.store.columns import Instant
+from keel.runtime.store.database import Schema
+
+SCHEMA = Schema("book", Path(__file__).parent.parent / "migrations")
+metadata = MetaData()
+
+# Accounts, tickets and invoices, each source's version in a row of its own. An account's rows lie together.
+records = Table(
+    "book_records",
+    metadata,
+    *(Column(name, Text, primary_key=True) for name in ("account_id", "kind", "source", "id")),
+    Column("fields", Text, nullable=False),
+)
+
+# A whole series in one row, as little-endian arrays: 64-bit day numbers and 64-bit floats.
+usage = Table(
+    "book_usage",
+    metadata,
+    *(Column(name, Text, primary_key=True) for name in ("account_id", "source")),
+    Column("url", Text),
+    Column("read_at", Instant, nullable=False),
+    *(Column(name, LargeBinary, nullable=False) for name in ("days", "seats")),
+)
+
+# Derived from the two above, so that a page of the book costs the same however large the book is.
+ranking = Table(
+    "book_ranking",
+    metadata,
+    Column("account_id", Text, primary_key=True),
+    Column("place", Double, nullable=False),
+    *(Column(name, Text, nullable=False) for name in ("name_key", "owner_key", "search_key")),
+    *(Column(name, Text, nullable=False) for name in ("level", "outcome")),
+    *(Column(name, Double) for name in ("mrr_usd", "revenue_at_risk")),
+    *(Column(name, Text) for name in ("owner", "cause", "cause_title", "cause_class")),
+    Column("summary", Text, nullable=False),
+)
+
+# One row. `covered` lists the kinds of record that have been loaded for the whole book, so that an account
+# with no tickets can be told from a book with no source of tickets.
+state = Table(
+    "book_state",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("ranked_for", Text),
+    *(Column(name, JSON) for name in ("covered", "baseline", "overview", "causes")),
+)
+
+
+def reading(context: Context) -> sa.Connection:
+    return context.db.require(SCHEMA).read()
+
+
+@contextmanager
+def writing(context: Context) -> Iterator[sa.Connection]:
+    """A transaction in which nobody else changes the book."""
+    with context.db.require(SCHEMA).write() as connection:
+        connection.execute(sa.select(state.c.id).with_for_update())
+        yield connection
+
+
+def insert_rows(connection: sa.Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Insert whole rows, in column order. It is twice as quick as `table.insert()`, but converts no values."""
+    if rows:
+        mark = "?" if connection.dialect.paramstyle == "qmark" else "%s"
+        names, marks = ", ".join(table.columns.keys()), ", ".join([mark] * len(table.columns))
+        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks})", list(rows))

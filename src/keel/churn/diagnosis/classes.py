@@ -1,0 +1,82 @@
+"""The class of fault that a ticket describes, and how severe that class is."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from keel.churn.book.records import Ticket, words
+from keel.churn.diagnosis import vocabulary
+from keel.runtime.errors import KeelError
+
+UNCLASSIFIED = "other"
+DESCRIPTION_READ = 1000
+"""Characters. The rest of a long description is mostly quoted mail and logs."""
+
+Table = list[tuple[str, re.Pattern[str]]]
+
+
+class FaultClass(NamedTuple):
+    name: str
+    severity: float
+
+
+class CustomClass(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    severity: float | None = Field(None, ge=0, le=1)
+    phrases: list[str] = []
+
+
+class Classifier:
+    def __init__(self, custom: Mapping[str, CustomClass] | None = None) -> None:
+        custom = custom or {}
+        self._severities = dict.fromkeys(custom, vocabulary.SEVERITIES[UNCLASSIFIED]) | vocabulary.SEVERITIES
+        self._severities |= {name: kind.severity for name, kind in custom.items() if kind.severity is not None}
+        self._by_label = {words(name): name for name in self._severities if name != UNCLASSIFIED}
+        self._custom = _compile(
+            (name, f"{words(phrase)}s?") for name, kind in custom.items() for phrase in kind.phrases if words(phrase)
+        )
+        self._symptoms, self._topics = _compile(vocabulary.SYMPTOMS), _compile(vocabulary.TOPICS)
+        self._name = lru_cache(maxsize=4096)(self._read)
+
+    def classify(self, ticket: Ticket) -> FaultClass:
+        name = self._name(ticket.labels, ticket.title, ticket.description[:DESCRIPTION_READ])
+        return FaultClass(name, self._severities[name])
+
+    def _read(self, labels: tuple[str, ...], title: str, description: str) -> str:
+        for label in labels:
+            if words(label) in self._by_label:
+                return self._by_label[words(label)]
+        headlines = [re.sub(vocabulary.DENIED, "", words(text)) for text in (*labels, title)]
+        for texts in (headlines, [re.sub(vocabulary.DENIED, "", words(description))]):
+            for table in (self._custom, self._symptoms, self._topics):
+                for text in filter(None, texts):
+                    for name, pattern in table:
+                        if pattern.search(text):
+                            return name
+        return UNCLASSIFIED
+
+
+def load_classifier(path: str | None) -> Classifier:
+    """The built-in classes, with any from the user's TOML file."""
+    if path is None:
+        return Classifier()
+    fix = 'Write each class as [name], with severity = 0.8 and phrases = ["a phrase"], or unset the setting.'
+    try:
+        saved = tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+        return Classifier(TypeAdapter(dict[str, CustomClass]).validate_python(saved))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+    except (OSError, ValueError) as error:
+        cause = str(error)
+    raise KeelError(f"Cannot use KEEL_FAULT_CLASSES_FILE ({path}): {cause}", fix=fix)
+
+
+def _compile(table: Iterable[tuple[str, str]]) -> Table:
+    return [(name, re.compile(rf"\b(?:{pattern})\b")) for name, pattern in table]

@@ -1,0 +1,119 @@
+"""Whether usage is in decline, and since when. Two rules: one that allows for noise, and a plain walk back."""
+
+from dataclasses import asdict, dataclass
+from datetime import date
+from typing import Any, Self
+
+import numpy as np
+
+from keel.churn.diagnosis.findings import Decline, SharedDip
+from keel.churn.diagnosis.noise import Noise, measure_noise
+from keel.churn.diagnosis.season import Season, find_season
+from keel.churn.diagnosis.shapes import SMALLEST_FALL, fit_shapes
+from keel.churn.diagnosis.weeks import WEEKS, Floats, Ints, Weeks
+
+FEWEST_READINGS = 3
+FALLING_WEEKS = 2
+CONVINCING = 0.5
+NEGLIGIBLE = 0.02
+BATCH = 128
+"""Accounts fitted at a time: few enough for the processor's cache."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What is normal for this book. With it, one account gets the same answer alone as among all the others."""
+
+    season: Season
+    noise: Noise
+
+    @classmethod
+    def learn(cls, weeks: Weeks) -> Self:
+        weeks = weeks[(weeks.seats > 0).sum(axis=1) >= FEWEST_READINGS]
+        season = find_season(weeks)
+        kept, _ = season.during(weeks)
+        return cls(season, measure_noise(weeks.seats / kept))
+
+    def to_json(self) -> dict[str, Any]:
+        dip = self.season.dip
+        return {"season": {**asdict(self.season), "dip": dip and dip.to_json()}, "noise": asdict(self.noise)}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        dip = saved["season"]["dip"]
+        return cls(Season(**{**saved["season"], "dip": dip and SharedDip.from_json(dip)}), Noise(**saved["noise"]))
+
+
+def by_likelihood(weeks: Weeks, baseline: Baseline) -> list[Decline | None]:
+    """Each account's decline, where that is more probable than all other stories together."""
+    declines: list[Decline | None] = [None] * len(weeks.seats)
+    kept, spread = baseline.season.during(weeks)
+    seen = weeks.seen
+    first_week = np.where(seen.sum(axis=1) >= FEWEST_READINGS, seen.argmax(axis=1), WEEKS)
+    for first in set(first_week.tolist()) - {WEEKS}:
+        alike = np.flatnonzero(first_week == first)
+        for rows in np.split(alike, range(BATCH, len(alike), BATCH)):
+            seats, days = weeks.seats[rows, first:], weeks.days[rows, first:]
+            fit = fit_shapes(seats, kept[rows, first:], spread[rows, first:], baseline.noise)
+            onsets = fit.onsets * _is_a_trend(seats)
+            found = (onsets.sum(axis=1) > CONVINCING) & _still_down(seats / kept[rows, first:], fit.before, fit.fall)
+            described = _describe(onsets[found], seats[found], days[found], fit.before[found], fit.fall[found])
+            for row, decline in zip(rows[found].tolist(), described, strict=True):
+                declines[row] = decline
+    return declines
+
+
+def _is_a_trend(seats: Floats) -> Floats:
+    """1 for each week that has enough readings after it to tell a decline from one bad week."""
+    seen = ~np.isnan(seats)
+    after = seen.sum(axis=1, keepdims=True) - seen.cumsum(axis=1)
+    trend: Floats = (after >= FALLING_WEEKS).astype(float)
+    return trend
+
+
+def _still_down(seats: Floats, before: Floats, fall: Floats) -> Any:
+    """Guards against a long or uneven dip, which none of the shapes describes, being read as a decline."""
+    return np.nanmean(seats[:, -2:], axis=1) < before * (1 - fall / 4)
+
+
+def _describe(onsets: Floats, seats: Floats, days: Ints, before: Floats, fall: Floats) -> list[Decline]:
+    onsets = onsets / onsets.sum(axis=1, keepdims=True)
+    onsets = np.where(onsets >= NEGLIGIBLE, onsets, 0)
+    onsets /= onsets.sum(axis=1, keepdims=True)
+    earliest, middle, latest = ((onsets.cumsum(axis=1) >= share).argmax(axis=1) for share in (0.05, 0.5, 0.95))
+    # In a gap, the last healthy reading is the one before it.
+    last_read = np.maximum.accumulate(np.where(np.isnan(seats), 0, days), axis=1)
+    rows = np.arange(len(days))
+    dates = np.stack([last_read[rows, middle], last_read[rows, earliest], days[rows, latest]], axis=1)
+    return [
+        Decline(
+            onset=date.fromordinal(onset),
+            earliest=date.fromordinal(first),
+            latest=date.fromordinal(last),
+            seats_before=round(before[row]),
+            seats_now=round(seats[row, -1]),
+            fall=round(float(fall[row]), 2),
+            onsets=tuple(
+                (date.fromordinal(day), chance)
+                for day, chance in zip(days[row].tolist(), onsets[row].tolist(), strict=True)
+                if chance
+            ),
+        )
+        for row, (onset, first, last) in enumerate(dates.tolist())
+    ]
+
+
+def by_walking_back(weeks: Weeks) -> list[Decline | None]:
+    """Walk back from the latest reading while the series keeps falling."""
+    rows = zip(weeks.seats, weeks.days, weeks.seen, strict=True)
+    return [_walk_back(seats[seen].tolist(), days[seen].tolist()) for seats, days, seen in rows]
+
+
+def _walk_back(seats: list[float], days: list[int]) -> Decline | None:
+    healthy = len(seats) - 1
+    while healthy > 0 and seats[healthy - 1] > seats[healthy]:
+        healthy -= 1
+    if len(seats) - 1 - healthy < FALLING_WEEKS or seats[-1] > (1 - SMALLEST_FALL) * seats[healthy]:
+        return None
+    onset, fall = date.fromordinal(days[healthy]), round(1 - seats[-1] / seats[healthy], 2)
+    return Decline(onset, onset, onset, round(seats[healthy]), round(seats[-1]), fall, ((onset, 1.0),))

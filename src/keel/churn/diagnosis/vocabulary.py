@@ -1,0 +1,106 @@
+"""How people describe each class of fault. Patterns match whole words of lower-case text without punctuation.
+
+A symptom says what goes wrong, and a topic only where. So "typo on the login page" is cosmetic, and "login page"
+alone is about sign-in. Within each table the first match wins.
+"""
+
+SEVERITIES = {
+    "sign_in": 1.0,
+    "outage": 1.0,
+    "data_loss": 0.9,
+    "performance": 0.7,
+    "integration": 0.6,
+    "other": 0.6,
+    "cosmetic": 0.5,
+    "request": 0.3,
+}
+
+_FEW = r"(\w+ ){0,3}"
+_CANNOT = r"(can ?not|can ?t|could ?n ?t|could not|unable to|no longer|not able to|fail(s|ed|ing)? to|won ?t|will not)"
+_NOBODY = r"(nobody|no ?one|none of (\w+ ){1,3}?)\s?(can|could|is able to)"
+_SIGN_IN = r"(log(s|ged|ging)? ?(in|on|into)s?|sign(s|ed|ing)? ?(in|on|into)s?)"
+_PRODUCT = (
+    r"(app|application|site|website|service|platform|system|server|workspace|portal|product|prod|production|api"
+    r"|everything|instance|tenant|backend|console|client|environment|database|cluster|region|tool)s?"
+)
+_DURATION = r"(\d+|an?|one|two|three|five|ten|several|many) ?(s|secs?|seconds?|mins?|minutes?|hours?)"
+
+SYMPTOMS = (
+    (
+        "cosmetic",
+        r"cosmetic|typos?|misspel\w+|spelling|spelt|spelled|gramma\w+|mis ?align\w*|not aligned|off cent(er|re)\w*"
+        r"|blurr\w+|fuzzy|pixelated|clipped|overlap\w*|fonts?|padding|spacing|kerning|capitali[sz]\w+|punctuation"
+        r"|favicon|pixels?|(wrong|different) (colou?r|shade|icon)|looks? (odd|off|ugly|dated|stretched)|visual glitch",
+    ),
+    (
+        "request",
+        r"^how (do|can|to|should)|feature (request|idea)|enhancement|suggestion|would (be nice|like|love)|nice to have"
+        r"|^(please )?add|^is (it possible|there a way)|^can (we|you) (add|have)|^question"
+        r"|^request(ing)? for|wish ?list",
+    ),
+    (
+        "sign_in",
+        rf"({_CANNOT}|{_NOBODY}) {_FEW}({_SIGN_IN}|authenticate|get (in|into|past))"
+        rf"|{_CANNOT} access ((the|our|their|my|any) )?({_PRODUCT}|accounts?|anything)"
+        rf"|({_SIGN_IN}|sso|saml|authentication) {_FEW}(fail\w*|broken|loops?|errors?|down|rejected|refused|blocked)"
+        r"|lock(s|ed|ing)? (\w+ ){0,2}out|lock ?outs?|(logged|signed|kicked|booted|thrown|shut) out"
+        r"|accounts? (\w+ )?locked",
+    ),
+    (
+        "outage",
+        rf"outages?|down ?time|{_PRODUCT} ((is|are|was|went|goes|been|has|completely|totally|still) )*"
+        r"(down|offline|unavailable|inaccessible|dead|unusable|not (loading|responding|working|starting))"
+        r"|(?<!takes )50[23](?! (ms|seconds|rows|users))|bad gateway|unreachable|(white|blank|black) (screen|page)s?"
+        rf"|{_PRODUCT} (\w+ )?crash\w*|crash\w* (on|at|during) (launch|start\w*|open\w*|boot|load)"
+        rf"|{_PRODUCT} ({_CANNOT}|does ?n ?t|does not|never) (load|start|open|launch|boot)s?"
+        rf"|nothing (loads|works)|{_NOBODY} (use|work|open|access|reach|connect|load)|connection refused",
+    ),
+    (
+        "data_loss",
+        r"data loss|corrupt(ed|ion) (data|database|records)|(lost|losing) (\w+ ){0,2}(data|work|changes|records)"
+        r"|(data|records|documents|projects|changes|work|files) (\w+ ){0,2}(lost|vanish\w*|disappear\w*|wiped|gone)",
+    ),
+    (
+        "performance",
+        r"slow(s|ed|er|ly|ness|ing|downs?)?|sluggish\w*|lag(s|gy|ging)?|latency|tim(e|es|ed|ing) ?outs?"
+        r"|performance|perf"
+        rf"|(take|takes|took|taking|needs?|waits?|waiting) {_FEW}({_DURATION}|forever|ages|long|longer|minutes|hours)"
+        rf"|{_DURATION} to (load|open|save|render|respond|appear|run|finish)|(load|loading|response|wait) times?"
+        r"|hang(s|ing)?|freez(e|es|ing)|frozen|unresponsive|crawl(s|ing)|spins|spinning|stall(s|ed|ing)?|stutter\w*"
+        r"|grind(s|ing)|glacial\w*|degrad\w+|high (cpu|memory)|memory leak|stuck loading|never finish\w*",
+    ),
+)
+
+TOPICS = (
+    (
+        "cosmetic",
+        r"icons?|logos?|colou?r(s|ed)?|tool ?tips?|dark mode|theme|footer|avatars?|margins?|borders?|wording|layout"
+        r"|css|styl(e|es|ing)|alignment|contrast|placeholder|emojis?|animation|polish|banner|shadow|underline\w*|bold",
+    ),
+    (
+        "sign_in",
+        rf"{_SIGN_IN}|log ?outs?|sso|saml|oidc|openid|ldap|scim|idp|identity provider|okta|auth0|onelogin|entra"
+        r"|azure ad|adfs|active directory|kerberos|auth[nz]?|authenticat\w+|unauthori[sz]ed|passwords?|passkeys?"
+        r"|[2m]fa|(two|multi|2) (factor|step)|t?otp|(verification|one time|security) (pass)?codes?|magic links?"
+        r"|sessions? (\w+ )?expir\w+|access denied|lost access|credentials",
+    ),
+    ("performance", r"speed|delay(s|ed)?|spinner|throughput"),
+    (
+        "integration",
+        r"export(s|ed|ing)?|import(s|ed|ing|er)?|integrations?|(re)?sync\w*|web ?hooks?|connectors?"
+        r"|csv|xlsx?|excel|pdfs?"
+        r"|download(s|ed|ing)?|api|plug ?ins?|oauth|salesforce|hubspot|zapier|jira|slack|quickbooks|sftp",
+    ),
+    (
+        "outage",
+        r"crash\w*|5xx|(error|errors|http|returns?|returning|throws?|status|gives?) (an? )?50\d|50\d errors?"
+        r"|server errors?|unavailable|offline|inaccessible|unusable|(is|are|went) down|incident|sev ?[01]|p0|blocker"
+        rf"|({_CANNOT}|does ?n ?t|does not|never) (load|start|launch|connect|reach|access)s?|not loading|dns"
+        r"|certificate (\w+ )?expired|expired (\w+ )?certificate|(everyone|all users|whole team) (\w+ )?blocked",
+    ),
+    ("cosmetic", r"ui|ux|visual|design|truncated|cut off|trivial"),
+    ("request", r"question|feature|idea|training|documentation|docs"),
+)
+
+DENIED = r"\b(not|no|isn t|is not) (an? )?(outage|downtime|slow|crash\w*|urgent)\b"
+"""Wording that says what the fault is not."""

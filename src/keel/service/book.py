@@ -1,0 +1,36 @@
+"""The book's operations: import it, read its ranking and causes, and test it against the past."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from keel.churn.book.files.columns import ImportOptions
+from keel.churn.book.ranking import accounts_as_json, list_accounts, load_snapshot, overview, shared_causes
+from keel.runtime.context import Context
+
+__all__ = ["account", "accounts_as_json", "backtest", "import_book", "list_accounts", "overview", "shared_causes"]
+
+
+def import_book(
+    context: Context,
+    path: Path,
+    mapping: Mapping[str, str] | None = None,
+    *,
+    report: Callable[[str], None] = lambda message: None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Load a folder or one file. `mapping` and `options` are the fields of `ImportOptions`."""
+    from keel.churn.book.importing import import_files
+
+    upload = import_files(context, path, ImportOptions(mapping or {}, **options), report)
+    return {**upload.counts, "files": upload.files, "notes": upload.notes}
+
+
+def account(context: Context, reference: str) -> dict[str, Any]:
+    return load_snapshot(context, reference).to_json()
+
+
+def backtest(context: Context, **options: Any) -> dict[str, Any]:
+    from keel.churn.backtest import backtest
+
+    return backtest(context, **options)
