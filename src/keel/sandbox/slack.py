@@ -71,6 +71,10 @@ class Slack(StandIn):
         }
         return self._socket().deliver(payload, timeout)
 
+    def disconnect(self) -> None:
+        """Hang up on every Socket Mode listener, as Slack does from time to time."""
+        self._socket().disconnect()
+
     def is_write(self, request: Request) -> bool:
         return SCOPES.get(request.path.removeprefix("/api/")) == "chat:write"
 

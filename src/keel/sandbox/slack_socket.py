@@ -33,9 +33,12 @@ class SocketMode:
             self._listeners[-1].send(json.dumps(envelope | {"payload": payload}))
             return self._changed.wait_for(lambda: envelope_id in self._acknowledged, timeout)
 
-    def close(self) -> None:
+    def disconnect(self) -> None:
         for listener in self._listeners.copy():
             listener.close()
+
+    def close(self) -> None:
+        self.disconnect()
         self._server.shutdown()
 
     def _listen(self, listener: ServerConnection) -> None:
