@@ -25,4 +25,6 @@ def probe(context: Context) -> str:
     return f"Traces go to {project} ({langfuse.environment}), {content} prompts and customer text."
 
 
-CHECK = Check(app="langfuse", title="Langfuse", purpose="Traces, in place of a local file", missing=missing, probe=probe)
+CHECK = Check(
+    app="langfuse", title="Langfuse", purpose="Traces, in place of a local file", missing=missing, probe=probe
+)

@@ -31,7 +31,7 @@ LONGEST_TEXT = 16_000
 
 class _Place(NamedTuple):
     task: str | None = None
-    parent: otel.Context = otel.Context()  # noqa: RUF012 - immutable, though a dict
+    parent: otel.Context = otel.Context()
 
 
 _NOWHERE = _Place()
