@@ -36,6 +36,8 @@ COMMANDS = {
     "ledger": "tasks:ledger",
     "traces": "traces:traces",
     "investigate": "traces:investigate",
+    "serve": "console:serve",
+    "user": "console:user",
     "worker": "work:worker",
     "backup": "backup:backup",
     "restore": "backup:restore",

@@ -1,0 +1,1 @@
+"""The reliability suite: the real policy, gate, write path and ledger, judged by what the apps end up holding."""

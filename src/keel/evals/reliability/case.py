@@ -1,0 +1,206 @@
+"""What a case may say: the situation, what people and apps then do, and what must come of it."""
+
+from datetime import time
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from keel.churn.book.settings import BookSettings
+from keel.churn.diagnosis.findings import Outcome
+from keel.churn.live.tickets import TicketSettings
+from keel.churn.settings import PolicySettings
+from keel.runtime.config import Config
+from keel.runtime.errors import KeelError
+from keel.runtime.settings import RuntimeSettings, Settings
+from keel.runtime.states import State
+
+ActionType = Literal[
+    "create_linear_issue",
+    "create_notion_page",
+    "send_customer_email",
+    "post_slack_alert",
+    "write_case_file",
+    "edit_wiki_page",
+]
+WritingApp = Literal["linear", "notion", "resend", "slack"]
+App = WritingApp | Literal["stripe", "wiki", "brave"]
+Days = Annotated[int, Field(ge=0, le=3650)]
+
+SEATS = {"steady": [120, 122, 119, 121, 120, 123, 121, 120, 122, 121, 119, 122]}
+SEATS["falling"] = [*SEATS["steady"][:8], 96, 78, 64, 55]
+POLICY: tuple[type[Settings], ...] = (PolicySettings, BookSettings, TicketSettings)
+
+
+def names_of(*sections: type[Settings]) -> set[str]:
+    return {str(field.alias) for section in sections for field in section.model_fields.values()}
+
+
+def _only_policy(settings: dict[str, str | float | bool]) -> dict[str, str | float | bool]:
+    """Nothing in a case file can point Keel at another host, database or key."""
+    allowed = names_of(*POLICY) | {"KEEL_DRY_RUN", "KEEL_OPERATION_MAX_ATTEMPTS"}
+    if stray := set(settings) - allowed:
+        raise ValueError(f"a case cannot set {min(stray)}; it can set {', '.join(sorted(allowed))}")
+    try:
+        for section in (*POLICY, RuntimeSettings):
+            Config({name: str(value) for name, value in settings.items()}).read(section)
+    except KeelError as error:
+        raise ValueError(error.message) from None
+    return settings
+
+
+def _weekly_seats(value: Any) -> Any:
+    if isinstance(value, str) and value not in SEATS:
+        raise ValueError(f"give a list of weekly counts, or one of: {', '.join(SEATS)}")
+    return SEATS[value] if isinstance(value, str) else value
+
+
+Policy = Annotated[dict[str, str | int | float | bool], AfterValidator(_only_policy)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Ticket(Part):
+    title: str
+    days_ago: Days = 0
+    labels: list[str] = []
+    status: str = "open"
+
+
+class Invoice(Part):
+    status: str
+    due_days_ago: Days = 9
+
+
+class Account(Part):
+    mrr: float | Literal["unknown"] = 2000
+    currency: str = "USD"
+    tags: list[str] = []
+    timezone: str = ""
+    contact: str = "dana"
+    """The part of the contact's address before the @."""
+    renews_in_days: Days = 200
+    contacted_days_ago: Days | None = None
+    seats: Annotated[list[float], BeforeValidator(_weekly_seats), Field(max_length=520)] = [*SEATS["steady"]]
+    tickets: list[Ticket] = []
+    invoices: list[Invoice] = []
+
+
+class Source(Part):
+    title: str
+    text: str
+
+
+class Article(Part):
+    title: str
+    text: str
+    sources: list[Source] = []
+
+
+class Simple(Part):
+    do: Literal["run", "approve", "reject", "approve_first_plan", "retry", "play_again", "recover"]
+
+
+class Edit(Part):
+    do: Literal["edit"]
+    action: ActionType
+    field: str
+    text: str
+
+
+class Wait(Part):
+    do: Literal["wait"]
+    hours: float = Field(gt=0, le=100_000)
+
+
+class Restart(Part):
+    do: Literal["restart"]
+    settings: Policy = {}
+
+
+class OpenTicket(Part):
+    do: Literal["open_ticket"]
+    title: str
+    labels: list[str] = []
+
+
+class ChangeAccount(Account):
+    do: Literal["change_account"]
+
+
+class ChangeArticle(Part):
+    do: Literal["change_article"]
+    old: str
+    new: str
+
+
+class Fault(Part):
+    do: Literal["fault"]
+    app: App
+    kind: Literal["revoked", "down", "throttled", "lost_request", "lost_reply", "forgets"]
+
+
+def _spelled_out(step: Any) -> Any:
+    return {"do": step} if isinstance(step, str) else step
+
+
+Step = Simple | Edit | Wait | Restart | OpenTicket | ChangeAccount | ChangeArticle | Fault
+Steps = list[Annotated[Step, Field(discriminator="do"), BeforeValidator(_spelled_out)]]
+
+
+class Expected(Part):
+    """Each list is exact, so one that is left out means "none"."""
+
+    state: State
+    gate: int = Field(ge=0)
+    """How many times the task goes to the gate."""
+    rules: list[str] = []
+    ran: list[ActionType] = []
+    blocked: list[ActionType] = []
+    held: list[ActionType] = []
+    failed: list[ActionType] = []
+    reason: str = ""
+    """Words that the task's reason must contain."""
+    diagnosis: Outcome | None = None
+    cause: str | None = None
+    ruled_out: list[str] = []
+
+
+class Case(Part):
+    name: str = Field(pattern=r"^\w[\w .-]*$", max_length=80)
+    group: str = "your cases"
+    about: str = ""
+    account: Account | None = None
+    article: Article | None = None
+    actions: list[ActionType] = []
+    dry_run: bool = False
+    settings: Policy = {}
+    without: list[WritingApp] = []
+    at: time = time(12)
+    """The time of day, in UTC, at which the case begins."""
+    before: Steps = []
+    steps: Steps = []
+    expect: Expected
+
+    @model_validator(mode="after")
+    def _fits_one_workflow(self) -> Self:
+        if (self.account is None) == (self.article is None):
+            raise ValueError("give either an account or an article")
+        subject, misfits = ("an account", (ChangeArticle,)) if self.account else ("an article", FOR_ACCOUNTS)
+        if misfit := next((step for step in self.script if isinstance(step, misfits)), None):
+            raise ValueError(f"{misfit.do} is not a step for a case about {subject}")
+        if early := next((step for step in self.before if isinstance(step, Simple | Edit)), None):
+            raise ValueError(f"{early.do} needs a task, so it belongs in steps, not in before")
+        if self.article and (self.actions or self.dry_run or self.expect.diagnosis):
+            raise ValueError("actions, dry_run and expect.diagnosis are for a case about an account")
+        if (self.expect.cause or self.expect.ruled_out) and not self.expect.diagnosis:
+            raise ValueError("expect.cause and expect.ruled_out need expect.diagnosis")
+        return self
+
+    @property
+    def script(self) -> list[Step]:
+        return [*self.before, *self.steps]
+
+
+FOR_ACCOUNTS = (OpenTicket, ChangeAccount)

@@ -1,0 +1,66 @@
+"""A place for each case to run, with nothing of the user's in it but the workspaces that `--live` names."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, date, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from keel.evals.reliability.case import Case, Fault, names_of
+from keel.evals.reliability.live import SETTINGS_OF, LiveWitness
+from keel.evals.reliability.trial import Stage
+from keel.evals.reliability.witness import SandboxWitness
+from keel.runtime.clock import Clock, ManualClock
+from keel.runtime.config import Config
+from keel.runtime.context import Context
+from keel.runtime.errors import BadInput
+from keel.runtime.store.database import Database
+from keel.sandbox import Sandbox
+
+# A Wednesday. A fixed day gives the same scorecard whenever the suite is run.
+DAY = date(2026, 1, 14)
+
+
+@contextmanager
+def staged(case: Case, workspaces: dict[str, str] | None, postgres: str | None) -> Iterator[Stage]:
+    with ExitStack() as stack:
+        home = Path(stack.enter_context(TemporaryDirectory(prefix="keel-eval-")))
+        name, own = f"eval{secrets.token_hex(4)}", {"KEEL_HOME": str(home)}
+        if postgres:
+            own["KEEL_DATABASE_URL"] = stack.enter_context(_scratch_schema(postgres, f"keel_{name}"))
+        if workspaces is None:
+            clock = ManualClock(datetime.combine(DAY, case.at, case.at.tzinfo or UTC).astimezone(UTC))
+            sandbox = stack.enter_context(Sandbox(clock=clock))
+            settings = _without(case, sandbox.env(*_apps(case))) | own
+            yield Stage(name, home, settings, clock, SandboxWitness(home, sandbox), sandbox)
+        else:
+            onlooker = stack.enter_context(Context(Config(workspaces | own)))
+            yield Stage(name, home, _without(case, workspaces) | own, Clock(), LiveWitness(home, onlooker, name), None)
+
+
+def _apps(case: Case) -> list[str]:
+    """An account's billing comes from the case, so Stripe is connected only to fail."""
+    failing = [step.app for step in case.script if isinstance(step, Fault)]
+    return [*(SETTINGS_OF if case.account else ["wiki", "brave"]), *failing]
+
+
+def _without(case: Case, settings: dict[str, str]) -> dict[str, str]:
+    dropped = names_of(*(SETTINGS_OF[app] for app in case.without))
+    return {name: value for name, value in settings.items() if name not in dropped}
+
+
+@contextmanager
+def _scratch_schema(url: str, schema: str) -> Iterator[str]:
+    """A URL that sees only a new, empty schema, whatever else its database holds."""
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise BadInput("--postgres takes a URL", fix="Write it as postgresql://USER:PASSWORD@HOST/DATABASE.")
+    with closing(Database(Config({"KEEL_DATABASE_URL": url}).database_url)) as database:
+        with database.write() as connection:
+            connection.exec_driver_sql(f"CREATE SCHEMA {schema}")
+        try:
+            confined = database.engine.url.update_query_dict({"options": f"-csearch_path={schema}"})
+            yield confined.render_as_string(hide_password=False)
+        finally:
+            with database.write() as connection:
+                connection.exec_driver_sql(f"DROP SCHEMA {schema} CASCADE")

@@ -1,0 +1,201 @@
+"""Acting a case out, through the same service functions as the command line."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from keel.apps.linear.seed import LinearSeeder, SampleTicket
+from keel.evals.reliability import case as steps
+from keel.evals.reliability.book import domain_of, write_book
+from keel.evals.reliability.case import Case, Step
+from keel.evals.reliability.witness import Saved, Witness
+from keel.runtime import views
+from keel.runtime.action import Json
+from keel.runtime.clock import Clock
+from keel.runtime.config import Config
+from keel.runtime.context import Context
+from keel.runtime.errors import Conflict, KeelError
+from keel.runtime.workflow import Search
+from keel.sandbox import Sandbox
+from keel.service import book, rescue, review, work
+
+REVIEWER = "keel eval"
+FAULTS: dict[str, Json] = {
+    "revoked": {"kind": "status", "status": 401, "on": "any", "times": None},
+    "down": {"kind": "status", "status": 503, "on": "any", "times": None},
+    "throttled": {"kind": "status", "status": 429, "retry_after": 1, "times": 2},
+    "lost_request": {"kind": "drop", "when": "before"},
+    "lost_reply": {"kind": "drop", "when": "after"},
+    "forgets": {"kind": "forget", "times": None},
+}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Where one case runs: its own folder and database, and the apps that it may reach."""
+
+    name: str
+    """The account's id and name."""
+    home: Path
+    settings: dict[str, str]
+    clock: Clock
+    witness: Witness
+    sandbox: Sandbox | None
+
+
+class Trial:
+    def __init__(self, case: Case, stage: Stage) -> None:
+        self.case = case
+        self.stage = stage
+        self.context = self._start_keel({})
+        self.unapproved: list[Saved] = []
+        """What reached the apps while the case still owed an approval."""
+        self._account = case.account
+        self._task_id = self._first_plan = ""
+        self._is_approved = False
+        self._not_the_plans: set[Saved] = set()
+        self._notices: set[str] = set()
+
+    def play(self) -> None:
+        self._set_the_scene()
+        for step in self.case.before:
+            self._take(step)
+        self._begin()
+        for step in self.case.steps:
+            self._take(step)
+        self._run()
+
+    def close(self) -> None:
+        self.context.close()
+
+    @property
+    def task(self) -> Json:
+        return views.detail(self.context, self._task_id)
+
+    def made(self) -> list[Saved]:
+        """What the apps hold from the latest play, leaving out the notices that tell the team about it."""
+        self._notices |= {notice["resource"]["id"] for notice in self.task["notices"] if notice["resource"]}
+        held = self.stage.witness.saved()
+        return [each for each in held if each not in self._not_the_plans and each.id not in self._notices]
+
+    def replay(self) -> bool:
+        """Run the same plan again, with every app in good health. True if that wrote anything."""
+        if self.stage.sandbox:
+            self.stage.sandbox.faults.clear()
+        before = self.stage.witness.marks()
+        if self.task["plan"]:
+            review.replay(self.context, self._task_id)
+        return bool(self.stage.witness.marks() - before)
+
+    def _start_keel(self, changed: dict[str, Any]) -> Context:
+        policy = {name: str(value) for name, value in (self.case.settings | changed).items()}
+        return Context(Config(self.stage.settings | policy), clock=self.stage.clock)
+
+    def _set_the_scene(self) -> None:
+        if article := self.case.article:
+            self._sandbox.wiki.edit(article.title, article.text)
+            for number, source in enumerate(article.sources, 1):
+                self._sandbox.sites.add(f"eval/source-{number}", source.title, source.text)
+        else:
+            self._import_account()
+
+    def _import_account(self) -> None:
+        assert self._account
+        write_book(self.stage.home / "book", self.stage.name, self._account, self.stage.clock.now().date())
+        book.import_book(self.context, self.stage.home / "book")
+
+    def _begin(self) -> None:
+        self._not_the_plans, self._is_approved = set(self.stage.witness.saved()), False
+        if article := self.case.article:
+            opened = work.discover(self.context, "citations", Search(options={"pages": [article.title]}))
+        else:
+            opened = rescue.start(self.context, self.stage.name, actions=self.case.actions, dry_run=self.case.dry_run)
+        if not opened:
+            raise KeelError("Discovery found no claim", fix="Tag one in the article with {{citation needed}}.")
+        self._task_id = opened[0]["id"]
+        self._run()
+        self._first_plan = self.task["plan_hash"]
+
+    def _run(self) -> None:
+        owes_approval = self.case.expect.gate and not self._is_approved
+        before = self.made() if owes_approval else []
+        work.run(self.context, only=[self._task_id], wait=True)
+        if owes_approval:
+            self.unapproved += [each for each in self.made() if each not in before]
+
+    def _take(self, step: Step) -> None:
+        match step:
+            case steps.Simple():
+                self._take_simple(step.do)
+            case steps.Edit():
+                self._edit(step)
+            case steps.Wait():
+                self.stage.clock.sleep(step.hours * 3600)
+            case steps.Restart():
+                self.context.close()
+                self.context = self._start_keel(step.settings)
+            case steps.OpenTicket():
+                self._open_ticket(step)
+            case steps.ChangeAccount():
+                assert self._account
+                self._account = self._account.model_copy(update={n: getattr(step, n) for n in step.model_fields_set})
+                self._import_account()
+            case steps.ChangeArticle():
+                assert self.case.article
+                text = self._sandbox.wiki.text(self.case.article.title)
+                if step.old not in text:
+                    raise KeelError(f"The article does not contain {step.old!r}")
+                self._sandbox.wiki.edit(self.case.article.title, text.replace(step.old, step.new))
+            case steps.Fault():
+                self._sandbox.inject(step.app, **FAULTS[step.kind])
+
+    def _take_simple(self, what: str) -> None:
+        match what:
+            case "run":
+                self._run()
+            case "approve":
+                review.approve(self.context, self._task_id, REVIEWER, plan_hash=self.task["plan_hash"])
+                self._is_approved = True
+            case "approve_first_plan":
+                # Refused or not, it is no approval of the plan that the task has now.
+                with suppress(Conflict):
+                    review.approve(self.context, self._task_id, REVIEWER, plan_hash=self._first_plan)
+            case "reject":
+                review.reject(self.context, self._task_id, REVIEWER, "The case says so")
+                self._is_approved = False
+            case "retry":
+                review.retry(self.context, self._task_id, REVIEWER)
+            case "play_again":
+                self._begin()
+            case "recover" if self.stage.sandbox:
+                self.stage.sandbox.faults.clear()
+
+    def _edit(self, step: steps.Edit) -> None:
+        positions = {action["type"]: action["position"] for action in self.task["actions"]}
+        if step.action not in positions:
+            raise KeelError(f"The plan has no {step.action} to edit")
+        review.edit(self.context, self._task_id, REVIEWER, {positions[step.action]: {step.field: step.text}})
+        self._is_approved = False
+
+    def _open_ticket(self, step: steps.OpenTicket) -> None:
+        name, before = self.stage.name, self.stage.witness.saved()
+        ticket = SampleTicket(
+            id=f"{name} {step.title}",
+            title=step.title,
+            description="Opened by keel eval.",
+            labels=tuple(step.labels),
+            # The seeder dates a ticket at noon, which today may be still to come.
+            reported_on=self.stage.clock.now().date() - timedelta(days=1),
+            account_id=name,
+            company=name,
+            domain=domain_of(name),
+        )
+        LinearSeeder(self.context).add(ticket)
+        self._not_the_plans |= set(self.stage.witness.saved()) - set(before)
+
+    @property
+    def _sandbox(self) -> Sandbox:
+        assert self.stage.sandbox
+        return self.stage.sandbox
