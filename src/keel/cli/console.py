@@ -1,0 +1,97 @@
+"""`keel serve` and `keel user`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from keel.cli.common import AsJson, DryRun, console, open_keel, print_json, printable, text
+
+DEFAULT_PORT = 3100
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The name that the user's decisions carry.")]
+
+user = typer.Typer(help="Manage who may use the console and its API.", no_args_is_help=True, rich_markup_mode=None)
+
+
+class RoleName(StrEnum):
+    VIEWER = "viewer"
+    REVIEWER = "reviewer"
+    ADMIN = "admin"
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes a free one.")] = DEFAULT_PORT,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    dry_run: DryRun = False,
+) -> None:
+    """Serve the console and its API, with a worker inside."""
+    from keel.console import server
+
+    with open_keel(dry_run=dry_run) as context:
+        server.serve(context, host=host, port=port)
+
+
+@user.command("add")
+def user_add(
+    name: Name,
+    role: Annotated[
+        RoleName, typer.Option(help="A viewer reads, a reviewer also decides, an admin also loads the book.")
+    ] = RoleName.VIEWER,
+    as_json: AsJson = False,
+) -> None:
+    """Add a user and print their token, once."""
+    from keel.service import users
+
+    with open_keel() as context:
+        added = users.add(context, name, role)
+    if as_json:
+        return print_json(added)
+    print(f"Added {added['name']} as {added['role']}. Their token is shown only this once:\n\n  {added['token']}\n")
+    return print("It signs in to the console (`keel serve`), and is a bearer token for the API.")
+
+
+@user.command("list")
+def user_list(as_json: AsJson = False) -> None:
+    """List the users and their roles."""
+    from rich.table import Table
+
+    from keel.service import users
+
+    with open_keel() as context:
+        found = users.listing(context)
+    if as_json:
+        return print_json(found)
+    if not found:
+        return print("No users yet. Add one with `keel user add NAME --role reviewer`.")
+    table = Table("Name", "Role", "Added", box=None, pad_edge=False)
+    for each in found:
+        table.add_row(text(each["name"]), each["role"], each["created_at"][:10])
+    return console().print(table)
+
+
+@user.command("remove")
+def user_remove(name: Name, as_json: AsJson = False) -> None:
+    """Remove a user, which ends their token and their sessions."""
+    from keel.service import users
+
+    with open_keel() as context:
+        removed = users.remove(context, name)
+    if as_json:
+        return print_json(removed)
+    return print(printable(f"Removed {removed['name']}. Their token and sessions no longer work."))
+
+
+@user.command("link")
+def user_link(
+    name: Name,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The console's port.")] = DEFAULT_PORT,
+    as_json: AsJson = False,
+) -> None:
+    """Print a link that signs a user in, once, within an hour."""
+    from keel.console.settings import ConsoleSettings
+    from keel.service import users
+
+    with open_keel() as context:
+        found, settings = users.named(context, name), context.config.read(ConsoleSettings)
+        link = settings.sign_in_link(f"http://127.0.0.1:{port}", users.make_link(context, found))
+    return print_json({"name": found.name, "link": link}) if as_json else print(link)

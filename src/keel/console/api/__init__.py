@@ -1,0 +1,1 @@
+"""The JSON API. The pages make their changes through it too."""

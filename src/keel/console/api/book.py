@@ -1,0 +1,117 @@
+"""The book of accounts, and the apps."""
+
+import shutil
+from dataclasses import asdict
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Query, Request, UploadFile
+
+from keel.churn.book.files.columns import parse_mapping
+from keel.console.access import Admin, Reviewer
+from keel.console.api import shapes
+from keel.console.api.shapes import Limit, gives
+from keel.console.rendering import JsonReply, paged
+from keel.console.site import AppHealth, Keel
+from keel.runtime.errors import BadInput
+from keel.service import book, sync
+
+router = APIRouter(prefix="/api", tags=["book"])
+
+MOST_FILES = 20
+LONGEST_FILE_NAME = 200
+Offset = Annotated[int, Query(ge=0, le=10_000_000)]
+
+
+@router.get("/accounts", responses=gives(list[shapes.Account]))
+def list_accounts(
+    request: Request,
+    context: Keel,
+    search: str = "",
+    owner: str | None = None,
+    at_risk: bool = False,
+    offset: Offset = 0,
+    limit: Limit = 100,
+) -> JsonReply:
+    """Riskiest first. `X-Total-Count` says how many match, and the `Link` header leads to the next page."""
+    found = book.list_accounts(context, search=search, owner=owner, at_risk=at_risk, offset=offset, limit=limit + 1)
+    reply = paged(request, list(found.accounts), limit, lambda _: {"offset": offset + limit})
+    reply.headers["X-Total-Count"] = str(found.total)
+    return reply
+
+
+@router.get("/accounts/{id:path}", responses=gives(shapes.Account))
+def show_account(context: Keel, id: str) -> JsonReply:
+    """One account with its usage, tickets and invoices."""
+    return JsonReply(book.account(context, id))
+
+
+@router.get("/causes")
+def shared_causes(context: Keel, limit: Limit = 100) -> JsonReply:
+    """Tickets and classes of fault behind several declines, by revenue at risk."""
+    return JsonReply(book.shared_causes(context, limit=limit))
+
+
+@router.post("/book")
+def import_book(
+    context: Keel,
+    _: Admin,
+    files: list[UploadFile],
+    columns: Annotated[str, Form(description="What `--map` takes, one to a line.")] = "",
+    date_order: Annotated[Literal["dmy", "mdy"] | None, Form()] = None,
+    decimal_mark: Annotated[Literal[".", ","] | None, Form()] = None,
+    encoding: Annotated[str, Form()] = "utf-8-sig",
+    skip_unknown: Annotated[bool, Form()] = False,
+) -> JsonReply:
+    """Import files as `keel import` does, in one transaction."""
+    if len(files) > MOST_FILES:
+        raise BadInput(f"One upload takes at most {MOST_FILES} files")
+    mapping = parse_mapping([line for line in columns.splitlines() if line.strip()])
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "the upload")
+        folder.mkdir()
+        for file in files:
+            _save(file, folder)
+        imported = book.import_book(
+            context,
+            folder,
+            mapping,
+            date_order=date_order,
+            decimal_mark=decimal_mark,
+            encoding=encoding,
+            skip_unknown=skip_unknown,
+        )
+    return JsonReply(imported)
+
+
+@router.post("/sync")
+def sync_book(context: Keel, _: Admin) -> JsonReply:
+    """Refresh the book from the live sources, as `keel sync` does."""
+    return JsonReply(sync.sync(context))
+
+
+@router.get("/apps", responses=gives(list[shapes.App]))
+def list_apps(context: Keel) -> JsonReply:
+    """Each app's purpose, and its health at the last check. Calls none of them."""
+    health = context.use(AppHealth)
+    checked_at = health.checked_at and health.checked_at.isoformat()
+    return JsonReply([asdict(app) | {"checked_at": checked_at} for app in health.latest])
+
+
+@router.post("/apps/check", responses=gives(list[shapes.App]))
+def check_apps(context: Keel, _: Reviewer) -> JsonReply:
+    """Check each configured app now, read-only."""
+    context.use(AppHealth).check()
+    return list_apps(context)
+
+
+def _save(file: UploadFile, folder: Path) -> None:
+    # A Windows path ends at either kind of slash.
+    name = PureWindowsPath(file.filename or "").name
+    if not name.strip(".") or not name.isprintable() or len(name.encode()) > LONGEST_FILE_NAME:
+        raise BadInput("An uploaded file has no usable name", fix="Name it accounts, usage, tickets or invoices.")
+    if (folder / name).exists():
+        raise BadInput(f"Two files are called {name}", fix="Upload one of them.")
+    with (folder / name).open("wb") as saved:
+        shutil.copyfileobj(file.file, saved)

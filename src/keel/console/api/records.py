@@ -1,0 +1,82 @@
+"""The ledger and the outcomes, to read or to take away."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Query, Request
+from fastapi.responses import StreamingResponse
+
+from keel.console.api import exports, shapes
+from keel.console.api.shapes import Cursor, Limit, gives
+from keel.console.rendering import JsonReply, paged
+from keel.console.site import Keel
+from keel.runtime.action import Json
+from keel.service import rescue, tasks
+
+router = APIRouter(prefix="/api", tags=["records"])
+
+EVENT_COLUMNS = ("id", "at", "task_id", "workflow", "subject", "kind", "actor", "summary", "data")
+PLAY_COLUMNS = (
+    *("task", "account", "name", "played_on", "planner", "cause", "mrr_usd", "email", "usage"),
+    *("seats_before", "seats_at_play", "seats_now", "renewal", "renewal_date"),
+)
+
+
+@dataclass
+class LedgerFilter:
+    context: Keel
+    task: Annotated[str, Query(description="A task id, or a unique prefix of one.")] = ""
+    kind: Annotated[str, Query(description="Kinds of event, comma-separated.")] = ""
+    since: Annotated[date | Literal[""], Query(description="From the start of this day, in UTC.")] = ""
+
+    def events(self, **paging: Any) -> Iterator[Json]:
+        kinds = [kind for kind in self.kind.split(",") if kind]
+        since = datetime.combine(self.since, time(), UTC) if self.since else None
+        return tasks.events(self.context, task=self.task.strip(), kinds=kinds, since=since, **paging)
+
+
+@dataclass
+class OutcomeFilter:
+    context: Keel
+    email: str = ""
+    usage: str = ""
+    renewal: str = ""
+
+    def outcomes(self, limit: int | None) -> Json:
+        """The newest `limit` plays, less those that do not match. The totals cover all of them."""
+        found = rescue.outcomes(self.context, limit=limit)
+        wanted = {"email": self.email, "usage": self.usage, "renewal": self.renewal}
+        plays = [play for play in found["plays"] if all(value in ("", play[name]) for name, value in wanted.items())]
+        return found | {"plays": plays, "examined": len(found["plays"])}
+
+
+Ledger = Annotated[LedgerFilter, Depends()]
+Outcomes = Annotated[OutcomeFilter, Depends()]
+
+
+@router.get("/ledger", responses=gives(list[shapes.Event]))
+def read_ledger(request: Request, ledger: Ledger, after: Cursor = None, limit: Limit = 1000) -> JsonReply:
+    """Oldest first. The `Link` header leads to the next page."""
+    return paged(request, list(ledger.events(after=after, limit=limit + 1)), limit, lambda last: {"after": last["id"]})
+
+
+@router.get("/ledger/export", response_class=StreamingResponse)
+def export_ledger(ledger: Ledger, format: exports.Format = "csv") -> StreamingResponse:
+    """Every matching event, oldest first."""
+    ledger.events()  # An unknown task is refused now, while the status can still say so.
+    events = exports.in_pages(lambda after, limit: ledger.events(after=after, limit=limit))
+    return exports.download("ledger", format, EVENT_COLUMNS, events)
+
+
+@router.get("/outcomes")
+def read_outcomes(outcomes: Outcomes, limit: Limit = 100) -> JsonReply:
+    """What became of the newest finished save plays."""
+    return JsonReply(outcomes.outcomes(limit))
+
+
+@router.get("/outcomes/export", response_class=StreamingResponse)
+def export_outcomes(outcomes: Outcomes, format: exports.Format = "csv") -> StreamingResponse:
+    """Every matching play, newest first."""
+    return exports.download("outcomes", format, PLAY_COLUMNS, outcomes.outcomes(None)["plays"])

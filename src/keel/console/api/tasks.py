@@ -1,0 +1,116 @@
+"""Starting runs, watching them, and deciding."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request
+from fastapi.responses import StreamingResponse
+
+from keel.churn.requests import WORKFLOW as CHURN
+from keel.console.access import Reviewer
+from keel.console.api import shapes, stream
+from keel.console.api.shapes import LARGEST_NUMBER, Cursor, Limit, gives
+from keel.console.rendering import JsonReply, paged
+from keel.console.site import Keel
+from keel.runtime.action import Json
+from keel.runtime.context import Context
+from keel.runtime.errors import BadInput, Conflict
+from keel.runtime.states import State
+from keel.runtime.workflow import Search
+from keel.service import citations, rescue, review, tasks, work
+
+router = APIRouter(prefix="/api", tags=["tasks"])
+
+
+@router.post("/runs", status_code=202, responses=gives(list[shapes.Task], 202))
+def start_run(context: Keel, user: Reviewer, run: shapes.Run | None = None) -> JsonReply:
+    """Open tasks for the worker to take up. An account that has an open play returns that one, with `new` false."""
+    run = run or shapes.Run()
+    churn_only = {"account", "top", "actions", "dry_run"}
+    meant = run.model_fields_set & ({"pages", "category", "limit"} if run.workflow == CHURN else churn_only)
+    if meant:
+        raise BadInput(f"The {run.workflow} workflow takes no {min(meant)}")
+    if run.workflow == CHURN:
+        started = rescue.start(
+            context, run.account, top=run.top, actions=run.actions, dry_run=run.dry_run, actor=user.name
+        )
+    else:
+        search = Search(limit=run.limit, options={"pages": run.pages, "category": run.category})
+        started = work.discover(context, run.workflow, search)
+    return JsonReply(started, 202)
+
+
+@router.get("/tasks", responses=gives(list[shapes.Task]))
+def list_tasks(
+    request: Request,
+    context: Keel,
+    state: Annotated[list[State] | None, Query()] = None,
+    workflow: str | None = None,
+    after: Cursor = None,
+    limit: Limit = 100,
+) -> JsonReply:
+    """Newest first. The `Link` header leads to the next page."""
+    found = list(tasks.listing(context, states=state or (), workflow=workflow, after=after, limit=limit + 1))
+    return paged(request, found, limit, lambda last: {"after": last["number"]})
+
+
+@router.get("/tasks/{id}", responses=gives(shapes.Task))
+def show_task(context: Keel, id: str) -> JsonReply:
+    """The task with its plan, steps and decisions, and each action's `preview` and `editable` text."""
+    return JsonReply(review.present(context, id))
+
+
+@router.get("/tasks/{id}/events", response_class=StreamingResponse)
+def stream_events(
+    request: Request,
+    context: Keel,
+    id: str,
+    after: Cursor = None,
+    follow: bool = False,
+    last_event_id: Annotated[int | None, Header(ge=0, le=LARGEST_NUMBER)] = None,
+) -> StreamingResponse:
+    """The task's ledger as server-sent events, until it waits for a person or is over; with `follow`, for good."""
+    events = stream.task_events(request, tasks.show(context, id)["id"], last_event_id or after or 0, follow=follow)
+    return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+
+
+@router.post("/tasks/{id}/decision", responses=gives(shapes.Task))
+def decide(context: Keel, user: Reviewer, id: str, decision: shapes.Decision) -> JsonReply:
+    """Record a decision in the signed-in user's name. One made on a plan that has since changed is a 409."""
+    return JsonReply(_decide(context, id, user.name, decision))
+
+
+@router.post("/tasks/{id}/replay", responses=gives(shapes.Task))
+def replay(context: Keel, _: Reviewer, id: str) -> JsonReply:
+    """Put the plan through the write path again. Each finished action comes back `skipped`."""
+    return JsonReply(review.replay(context, id))
+
+
+@router.post("/tasks/{id}/source", responses=gives(shapes.Task))
+def offer_source(context: Keel, user: Reviewer, id: str, source: shapes.Source) -> JsonReply:
+    """Research a citation task again with your own source, which faces the same checks as any other."""
+    return JsonReply(citations.cite(context, id, source.url, user.name))
+
+
+def _decide(context: Context, task: str, person: str, asked: shapes.Decision) -> Json:
+    seen, reason = asked.plan_hash, asked.reason or ""
+    if seen is None and asked.decision in ("approve", "edit", "reject"):
+        raise BadInput(f"To {asked.decision} a plan, give its plan_hash", fix="Reading the task shows it.")
+    if seen is not None and seen != tasks.show(context, task)["plan_hash"]:
+        raise Conflict("The plan has changed since you read it", fix="Review the new one.")
+    if asked.edits and asked.decision not in ("approve", "edit"):
+        raise BadInput("Edits go with approve or edit")
+    match asked.decision:
+        case "approve":
+            return review.approve(context, task, person, plan_hash=seen, edits=asked.edits, note=reason)
+        case "edit":
+            return review.edit(context, task, person, asked.edits or {}, plan_hash=seen)
+        case "reject":
+            return review.reject(context, task, person, reason, plan_hash=seen)
+        case "snooze":
+            return review.snooze(context, task, person, asked.days)
+        case "retry":
+            return review.retry(context, task, person)
+        case "resolve":
+            return review.resolve(
+                context, task, person, asked.resolution, action=asked.action, resource_id=asked.resource_id
+            )

@@ -1,0 +1,58 @@
+"""The console as an ASGI application."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Depends, FastAPI, Response
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+
+from keel.console import problems
+from keel.console.api import book as book_api
+from keel.console.api import records as records_api
+from keel.console.api import tasks as tasks_api
+from keel.console.guard import Guard
+from keel.console.pages import book, front, records, tasks
+from keel.console.rendering import JsonReply
+from keel.console.site import Keel, Site
+from keel.service import metrics
+
+operations = APIRouter(tags=["operations"])
+# The guard does the checking. This only tells OpenAPI how to sign requests.
+BEARER = [Depends(HTTPBearer(auto_error=False, description="A token from `keel user add`."))]
+
+
+@operations.get("/health")
+def health(context: Keel) -> JsonReply:
+    """200 while the database answers, and 503 if not. Needs no user."""
+    with context.db.read() as connection:
+        connection.execute(sa.select(1))
+    return JsonReply({"status": "ok"})
+
+
+@operations.get("/metrics", response_class=Response, dependencies=BEARER)
+def prometheus_metrics(context: Keel) -> Response:
+    """Tasks by state, the age of the gate's queue, and what has become of writes."""
+    return Response(metrics.exposition(context), media_type=metrics.CONTENT_TYPE)
+
+
+def create_app(site: Site) -> FastAPI:
+    app = FastAPI(
+        title="Keel",
+        version=version("keel-runtime"),
+        # FastAPI's own documentation pages load scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.site = site
+    for api in (tasks_api, book_api, records_api):
+        app.include_router(api.router, dependencies=BEARER)
+    for router in (operations, front.router, book.router, tasks.router, records.router):
+        app.include_router(router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.add_middleware(Guard)
+    for kind in (*problems.EXPECTED, Exception):
+        app.add_exception_handler(kind, problems.respond)
+    return app

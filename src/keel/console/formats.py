@@ -1,0 +1,97 @@
+"""Dates, amounts and states, as the pages word them."""
+
+from collections.abc import Callable, Iterable
+from datetime import date, datetime
+from typing import Any
+from urllib.parse import quote
+
+from keel.churn.book.money import format_money
+from keel.service.inbox import MOST_COUNTED
+
+LABELS = {
+    "discovered": "Investigating",
+    "gate_pending": "Needs approval",
+    "submitted": "Sending",
+    "require_approval": "Needs a person",
+    "allow": "Allowed",
+    "block": "Blocked",
+    "defer": "Held",
+    "unavailable": "App not set up",
+}
+TONES = {
+    "good": "verified allow done low delivered recovered improving renewed verification reliable",
+    "wait": "gate_pending require_approval defer deferred waiting wait medium possible cancelling unconfirmed",
+    "busy": "discovered approved submitted sending sent running write decision",
+    "bad": (
+        "blocked block failed failure unknown reverted needs_attention high likely bounced complained falling churned refusal"
+    ),
+}
+_TONE_OF = {word: tone for tone, words in TONES.items() for word in words.split()}
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def label(name: str) -> str:
+    return LABELS.get(name) or words(name)
+
+
+def tone(name: str) -> str:
+    return _TONE_OF.get(name, "plain")
+
+
+def day(value: str | date, year: bool = True) -> str:
+    when = date.fromisoformat(value[:10]) if isinstance(value, str) else value
+    return f"{when.day} {when:%b}" + (f" {when.year}" if year else "")
+
+
+def relative(value: str | datetime, now: datetime) -> str:
+    seconds = (now - (datetime.fromisoformat(value) if isinstance(value, str) else value)).total_seconds()
+    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if abs(seconds) >= size * 0.99:
+            span = plural(round(abs(seconds) / size), unit)
+            return f"{span} ago" if seconds > 0 else f"in {span}"
+    return "just now" if seconds >= 0 else "in a moment"
+
+
+def days_away(value: str, now: datetime) -> str:
+    days = (date.fromisoformat(value) - now.date()).days
+    if days == 0:
+        return "today"
+    return f"in {plural(days, 'day')}" if days > 0 else f"{plural(-days, 'day')} ago"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 90:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.0f} h"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def compact(number: float) -> str:
+    size, suffix = next(unit for unit in ((1e9, "B"), (1e6, "M"), (1e3, "k"), (1, "")) if max(number, 1) >= unit[0])
+    return f"{number / size:g}{suffix}"
+
+
+def options(values: Iterable[str], worded: str | None = None) -> list[tuple[str, str]]:
+    """Values for a select, each beside its text from the filter that `worded` names."""
+    return [(value, FILTERS[worded](value) if worded else value) for value in values]
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    **{
+        each.__name__: each
+        for each in (words, label, tone, day, relative, days_away, duration, plural, compact, options)
+    },
+    "account_path": lambda account_id: f"/console/accounts/{quote(account_id, safe='')}",
+    "money": format_money,
+    "number": "{:,.0f}".format,
+    "percent": "{:.0%}".format,
+    "capped": lambda count: f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count),
+}

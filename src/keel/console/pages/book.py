@@ -1,0 +1,64 @@
+"""The book, one account, and the apps."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from keel.churn.book.files.limits import MAX_FILE_BYTES
+from keel.churn.live.refresh import configured_sources
+from keel.churn.requests import WORKFLOW as CHURN
+from keel.console.pages.frame import PAGE_SIZE, framed
+from keel.console.site import AppHealth, Keel
+from keel.service import book, inbox, tasks
+
+router = APIRouter(prefix="/console", include_in_schema=False)
+
+CAUSES_SHOWN = 4
+PLAYS_SHOWN = 20
+
+
+@router.get("")
+def book_page(
+    request: Request,
+    context: Keel,
+    search: str = "",
+    owner: str = "",
+    at_risk: bool = False,
+    page: Annotated[int, Query(ge=1, le=1_000_000)] = 1,
+) -> Response:
+    offset = (page - 1) * PAGE_SIZE
+    found = book.list_accounts(
+        context, search=search.strip(), owner=owner or None, at_risk=at_risk, limit=PAGE_SIZE, offset=offset
+    )
+    return framed(
+        request,
+        "book.html",
+        overview=book.overview(context),
+        accounts=found.accounts,
+        total=found.total,
+        page=page,
+        offset=offset,
+        plays=inbox.open_tasks(context, CHURN, [account["id"] for account in found.accounts]),
+        causes=book.shared_causes(context, limit=CAUSES_SHOWN),
+        health=context.use(AppHealth),
+        has_sources=bool(configured_sources(context)),
+        upload_megabytes=MAX_FILE_BYTES // 1_000_000,
+    )
+
+
+@router.get("/accounts/{account_id:path}")
+def account_page(request: Request, context: Keel, account_id: str) -> Response:
+    account = book.account(context, account_id)
+    about = tasks.listing(context, subjects=[account["id"]], limit=PLAYS_SHOWN)
+    return framed(
+        request,
+        "account.html",
+        account=account,
+        tasks=[task for task in about if task["workflow"] == CHURN],
+        play=inbox.open_tasks(context, CHURN, [account["id"]]).get(account["id"]),
+    )
+
+
+@router.get("/causes")
+def causes_page(request: Request, context: Keel) -> Response:
+    return framed(request, "causes.html", causes=book.shared_causes(context, limit=PAGE_SIZE * 2))

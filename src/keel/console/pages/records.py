@@ -1,0 +1,40 @@
+"""The ledger and the outcomes."""
+
+from fastapi import APIRouter, Request, Response
+
+from keel.console.api.records import Ledger, Outcomes
+from keel.console.api.shapes import Cursor
+from keel.console.pages.frame import framed
+from keel.runtime.errors import BadInput, NotFound
+
+router = APIRouter(prefix="/console", include_in_schema=False)
+
+EVENTS_SHOWN = 50
+PLAYS_SHOWN = 200
+KINDS = {
+    "intent,write,lookup,verification": "Writes and receipts",
+    "refusal": "Refusals",
+    "skip": "Skipped duplicates",
+    "unknown,failure,wait,takeover": "Failures and retries",
+    "decision": "Decisions",
+    "plan,verdict,preview": "Plans and verdicts",
+    "read,step,tool_call,reasoning,model_step": "Investigation",
+    "state": "Changes of state",
+    "delivery,outcome": "Outcomes",
+    "access": "Users",
+}
+
+
+@router.get("/ledger")
+def ledger_page(request: Request, ledger: Ledger, before: Cursor = None) -> Response:
+    try:
+        found, error = list(ledger.events(before=before, limit=EVENTS_SHOWN + 1, newest_first=True)), ""
+    except (NotFound, BadInput) as problem:
+        found, error = [], problem.message
+    more = len(found) > EVENTS_SHOWN
+    return framed(request, "ledger.html", events=found[:EVENTS_SHOWN], more=more, kinds=KINDS, error=error)
+
+
+@router.get("/outcomes")
+def outcomes_page(request: Request, outcomes: Outcomes) -> Response:
+    return framed(request, "outcomes.html", most=PLAYS_SHOWN, **outcomes.outcomes(PLAYS_SHOWN))

@@ -1,0 +1,66 @@
+"""The inbox and the cases. They know no workflow: one that has a template in templates/workflows adds to them."""
+
+from collections import Counter
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from keel.console.api.shapes import Cursor
+from keel.console.pages.frame import PAGE_SIZE, framed
+from keel.console.site import Keel
+from keel.runtime.context import Context
+from keel.runtime.errors import KeelError
+from keel.runtime.ledger import Kind
+from keel.runtime.states import State
+from keel.service import inbox, review, tasks
+from keel.service.inbox import Tray
+
+router = APIRouter(prefix="/console", include_in_schema=False)
+
+EVENTS_SHOWN = 300
+
+
+@router.get("/inbox")
+def inbox_page(
+    request: Request, context: Keel, tray: Tray | None = None, workflow: str = "", after: Cursor = None, task: str = ""
+) -> Response:
+    counts = inbox.counts(context, workflow)
+    tray = tray or (Tray.ATTENTION if counts[Tray.ATTENTION] and not counts[Tray.DECIDE] else Tray.DECIDE)
+    found = inbox.waiting(context, tray, workflow=workflow, after=after, limit=PAGE_SIZE + 1)
+    if after and not found:
+        found = inbox.waiting(context, tray, workflow=workflow, after=None, limit=PAGE_SIZE + 1)
+    chosen = task or (found[0]["id"] if found else None)
+    case = _case(context, chosen) if chosen else {}
+    more = len(found) > PAGE_SIZE
+    return framed(request, "inbox.html", tray=tray, counts=counts, waiting=found[:PAGE_SIZE], more=more, **case)
+
+
+@router.get("/tasks")
+def cases_page(request: Request, context: Keel, state: str = "", workflow: str = "", after: Cursor = None) -> Response:
+    states = [state] if state else []
+    found = list(tasks.listing(context, states=states, workflow=workflow, after=after, limit=PAGE_SIZE + 1))
+    return framed(request, "cases.html", tasks=found[:PAGE_SIZE], more=len(found) > PAGE_SIZE, states=list(State))
+
+
+@router.get("/tasks/{task_id}")
+def case_page(request: Request, context: Keel, task_id: str) -> Response:
+    return framed(request, "case.html", **_case(context, task_id))
+
+
+def _case(context: Context, task_id: str) -> dict[str, Any]:
+    # The events first: whatever happens after them reaches the page through the stream.
+    events = list(tasks.events(context, task=task_id, limit=EVENTS_SHOWN, newest_first=True))[::-1]
+    try:
+        task, unreadable = review.present(context, task_id), ""
+        outreach = [action.type for action in context.workflow(task["workflow"]).actions if action.outreach]
+    except KeelError as error:
+        # Its workflow is no longer installed, or an app's setting is bad. The record can still be read.
+        task, unreadable, outreach = tasks.show(context, task_id), str(error), []
+    return {
+        "task": task,
+        "unreadable": unreadable,
+        "outreach": outreach,
+        "events": events,
+        "clipped": len(events) == EVENTS_SHOWN,
+        "replays": Counter(event["data"].get("key") for event in events if event["kind"] == Kind.SKIP),
+    }

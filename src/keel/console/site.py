@@ -1,0 +1,55 @@
+"""What one running console holds, and how a route gets at it."""
+
+import threading
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from keel.apps.health import Health
+from keel.apps.models_preflight import ANTHROPIC, COMPATIBLE
+from keel.runtime.context import Context
+from keel.service import apps
+
+PAID = (ANTHROPIC, COMPATIBLE)
+
+
+class AppHealth:
+    """The last check of the apps, kept so that no page waits for one."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.latest: list[Health] = apps.list_apps(context)
+        self.checked_at: datetime | None = None
+
+    def check(self) -> None:
+        self.latest, self.checked_at = apps.preflight(self._context), self._context.clock.now()
+
+    def check_free_ones(self) -> None:
+        """All but the models: checking one costs tokens, so that waits until a person asks."""
+        context = self._context
+        found = [each.describe(context) if each in PAID else each.run(context) for each in apps.CHECKS]
+        if self.checked_at is None:
+            self.latest, self.checked_at = found, context.clock.now()
+
+
+@dataclass(frozen=True)
+class Site:
+    context: Context
+    banner: str = ""
+    host: str = "127.0.0.1"
+    stopping: threading.Event = field(default_factory=threading.Event)
+    """Set at shutdown, to end the event streams."""
+
+
+def site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+async def _context(request: Request) -> Context:
+    return site_of(request).context
+
+
+Keel = Annotated[Context, Depends(_context)]

@@ -1,0 +1,26 @@
+// The server renders everything. These modules send forms to the API, follow a task, and handle the keyboard.
+import { restoreEdits } from "./editing.js";
+import "./forms.js";
+import "./keys.js";
+import { follow } from "./live.js";
+import { localiseTimes } from "./times.js";
+import { showSavedToast } from "./toasts.js";
+
+localiseTimes(document);
+showSavedToast();
+if (document.getElementById("case")) {
+  restoreEdits();
+  follow();
+}
+
+const current = document.querySelector(".queue [aria-current]");
+if (current) current.closest(".queue").scrollTop = current.offsetTop - innerHeight / 2;
+
+document.addEventListener("click", ({ target }) => {
+  document.getElementById(target.closest("[data-open]")?.dataset.open)?.showModal();
+  target.closest("[data-close]")?.closest("dialog").close();
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches(".filters select, .filters [type=checkbox]")) target.form.requestSubmit();
+});

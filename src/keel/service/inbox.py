@@ -1,0 +1,69 @@
+"""The tasks that wait for a person. Every query here stops early, so none slows as tasks pile up."""
+
+from collections.abc import Collection
+from enum import StrEnum
+
+import sqlalchemy as sa
+
+from keel.runtime.context import Context
+from keel.runtime.states import OPEN_STATES, State
+from keel.runtime.store.tables import tasks
+from keel.runtime.views import Json
+from keel.service.tasks import summaries
+
+MOST_COUNTED = 99
+
+
+class Tray(StrEnum):
+    DECIDE = "decide"
+    ATTENTION = "attention"
+    FAILED = "failed"
+    SNOOZED = "snoozed"
+
+
+STATES = {Tray.DECIDE: State.GATE_PENDING, Tray.ATTENTION: State.NEEDS_ATTENTION, Tray.FAILED: State.FAILED}
+
+
+def counts(context: Context, workflow: str | None = None) -> dict[Tray, int]:
+    """How many are in each tray. A count above `MOST_COUNTED` only means "more"."""
+    capped = (_in_tray(context, tray, workflow).limit(MOST_COUNTED + 1).subquery() for tray in Tray)
+    query = sa.select(*(sa.select(sa.func.count()).select_from(each).scalar_subquery() for each in capped))
+    with context.db.read() as connection:
+        return dict(zip(Tray, connection.execute(query).one(), strict=True))
+
+
+def waiting(context: Context, tray: Tray, *, workflow: str | None, after: int | None, limit: int) -> list[Json]:
+    """One tray's tasks, oldest first. `after` continues past a task's `number`."""
+    # Few tasks are snoozed, so sorting those beats walking all tasks in order.
+    number = tasks.c.number + 0 if tray is Tray.SNOOZED else tasks.c.number
+    query = _in_tray(context, tray, workflow).where(number > (after or 0)).order_by(number).limit(limit)
+    with context.db.read() as connection:
+        ids = connection.scalars(query).all()
+    return summaries(context, ids)
+
+
+def open_tasks(context: Context, workflow: str, subjects: Collection[str]) -> dict[str, Json]:
+    """The id and state of each subject's open task, where it has one."""
+    query = sa.select(tasks.c.subject, tasks.c.id, tasks.c.state).where(
+        tasks.c.subject.in_(subjects),
+        _unindexed(tasks.c.workflow) == workflow,
+        _unindexed(tasks.c.state).in_(OPEN_STATES),
+        ~tasks.c.rehearsal,
+    )
+    with context.db.read() as connection:
+        return {row.subject: {"id": row.id, "state": row.state} for row in connection.execute(query)}
+
+
+def _in_tray(context: Context, tray: Tray, workflow: str | None) -> sa.Select[str]:
+    now, query = context.clock.now(), sa.select(tasks.c.id)
+    if tray is Tray.SNOOZED:
+        query = query.where(tasks.c.snoozed_until > now, _unindexed(tasks.c.state).in_(list(STATES.values())))
+        return query.where(_unindexed(tasks.c.workflow) == workflow) if workflow else query
+    awake = tasks.c.snoozed_until.is_(None) | (tasks.c.snoozed_until <= now)
+    query = query.where(tasks.c.state == STATES[tray], awake)
+    return query.where(tasks.c.workflow == workflow) if workflow else query
+
+
+def _unindexed(column: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
+    """Keeps SQLite, which has no statistics, from choosing this column's index over a far narrower one."""
+    return column.concat("")

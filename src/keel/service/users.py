@@ -1,0 +1,194 @@
+"""Who may use the console. Tokens, sessions and sign-in links are random, and only their hashes are stored."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from keel.runtime import ledger
+from keel.runtime.context import Context
+from keel.runtime.errors import BadInput, Conflict, NotFound
+from keel.runtime.store.columns import Instant, Prose
+from keel.runtime.store.database import Database, Schema
+
+SCHEMA = Schema("users", Path(__file__).with_name("migrations") / "users")
+FIRST_USER = "owner"
+LONGEST_NAME = 80
+SESSION_LIFE = timedelta(days=14)
+LINK_LIFE = timedelta(hours=1)
+SESSION, LINK = "session", "link"
+ACCESS = "access"
+"""The kind of ledger event that says a user was added or removed."""
+
+metadata = sa.MetaData()
+users = sa.Table(
+    "users",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("name", Prose, nullable=False),
+    sa.Column("folded_name", Prose, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("token_hash", sa.Text),
+    sa.Column("created_at", Instant, nullable=False),
+)
+# A pass is a session or a sign-in link. It names its user by id, so a later user of the same name inherits none.
+passes = sa.Table(
+    "user_passes",
+    metadata,
+    sa.Column("hash", sa.Text, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("user_id", sa.Text, nullable=False),
+    sa.Column("expires_at", Instant, nullable=False),
+)
+
+
+class Role(StrEnum):
+    """Each may do all that the one before it may."""
+
+    VIEWER = "viewer"
+    REVIEWER = "reviewer"
+    ADMIN = "admin"
+
+
+@dataclass(frozen=True)
+class User:
+    id: str
+    name: str
+    role: Role
+
+    def can(self, role: str) -> bool:
+        return list(Role).index(self.role) >= list(Role).index(Role(role))
+
+
+def add(context: Context, name: str, role: str) -> dict[str, str]:
+    """Add a user. The token in the result cannot be had again."""
+    if role not in list(Role):
+        raise BadInput(f"There is no role called {role!r}", fix="Use viewer, reviewer or admin.")
+    token = f"keel_{secrets.token_urlsafe(32)}"
+    user = _create(context, name, Role(role), _hash(token))
+    return {"name": user.name, "role": user.role, "token": token}
+
+
+def listing(context: Context) -> list[dict[str, str]]:
+    with _db(context).read() as connection:
+        rows = connection.execute(sa.select(users).order_by(users.c.folded_name))
+        return [{"name": row.name, "role": row.role, "created_at": row.created_at.isoformat()} for row in rows]
+
+
+def remove(context: Context, name: str) -> dict[str, str]:
+    """Remove a user, and with them their token, sessions and links. Their decisions stay in the ledger."""
+    user = named(context, name)
+    with ledger.change(context) as change:
+        change.connection.execute(users.delete().where(users.c.id == user.id))
+        change.connection.execute(passes.delete().where(passes.c.user_id == user.id))
+        change.record(None, ACCESS, f"Removed {user.name}", user=user.name)
+    return {"name": user.name, "role": user.role}
+
+
+def find(context: Context, name: str) -> User | None:
+    return _one(context, users.c.folded_name == " ".join(name.split()).casefold())
+
+
+def named(context: Context, name: str) -> User:
+    if user := find(context, name):
+        return user
+    raise NotFound(f"There is no user called {name!r}", fix="`keel user list` shows them.")
+
+
+def by_token(context: Context, token: str) -> User | None:
+    return _one(context, users.c.token_hash == _hash(token))
+
+
+def by_session(context: Context, session: str) -> User | None:
+    holder = sa.select(passes.c.user_id).where(_is_valid(context, SESSION, session))
+    return _one(context, users.c.id.in_(holder))
+
+
+def open_session(context: Context, user: User) -> str:
+    return _issue(context, user, SESSION, SESSION_LIFE)
+
+
+def close_session(context: Context, session: str) -> None:
+    with _db(context).write() as connection:
+        connection.execute(passes.delete().where(passes.c.hash == _hash(session)))
+
+
+def make_link(context: Context, user: User) -> str:
+    """The secret part of a link that signs this user in, once."""
+    return _issue(context, user, LINK, LINK_LIFE)
+
+
+def use_link(context: Context, secret: str) -> User | None:
+    with _db(context).write() as connection:
+        holder = connection.scalar(passes.delete().where(_is_valid(context, LINK, secret)).returning(passes.c.user_id))
+    return _one(context, users.c.id == holder) if holder else None
+
+
+def admin_by_link(context: Context, name: str) -> User:
+    """The user of this name, added if need be as an admin who has no token."""
+    try:
+        return find(context, name) or _create(context, name, Role.ADMIN, None)
+    except Conflict:
+        return named(context, name)
+
+
+def locked_out(context: Context) -> User | None:
+    """Whom to give a link, if nobody at all could get in otherwise. With no users, that is a new admin."""
+    signed_in = sa.select(passes.c.user_id).where(passes.c.kind == SESSION, passes.c.expires_at > context.clock.now())
+    if _one(context, users.c.token_hash.is_not(None) | users.c.id.in_(signed_in)):
+        return None
+    return admin_by_link(context, FIRST_USER)
+
+
+def _create(context: Context, name: str, role: Role, token_hash: str | None) -> User:
+    user = User(secrets.token_hex(8), " ".join(name.split()), role)
+    if not 0 < len(user.name) <= LONGEST_NAME or not user.name.isprintable():
+        raise BadInput(f"A user's name has 1 to {LONGEST_NAME} printable characters")
+    if user.name.casefold() == ledger.KEEL:
+        raise BadInput("The ledger uses the name keel for what no person did", fix="Choose another.")
+    row = {**vars(user), "folded_name": user.name.casefold(), "token_hash": token_hash}
+    _db(context)
+    try:
+        with ledger.change(context) as change:
+            change.connection.execute(users.insert(), {**row, "created_at": change.now})
+            change.record(None, ACCESS, f"Added {user.name} as {role}", user=user.name, role=role)
+    except sa.exc.IntegrityError:
+        raise Conflict(
+            f"There is already a user called {user.name}",
+            fix="For a new token or role, remove the user and add them again.",
+        ) from None
+    return user
+
+
+def _issue(context: Context, user: User, kind: str, life: timedelta) -> str:
+    secret, now = secrets.token_urlsafe(32), context.clock.now()
+    with _db(context).write() as connection:
+        connection.execute(passes.delete().where(passes.c.expires_at <= now))
+        connection.execute(
+            passes.insert(), {"hash": _hash(secret), "kind": kind, "user_id": user.id, "expires_at": now + life}
+        )
+    return secret
+
+
+def _is_valid(context: Context, kind: str, secret: str) -> sa.ColumnElement[bool]:
+    return sa.and_(passes.c.hash == _hash(secret), passes.c.kind == kind, passes.c.expires_at > context.clock.now())
+
+
+def _one(context: Context, condition: sa.ColumnElement[Any]) -> User | None:
+    with _db(context).read() as connection:
+        row = connection.execute(sa.select(users.c.id, users.c.name, users.c.role).where(condition).limit(1)).first()
+    return User(row.id, row.name, Role(row.role)) if row else None
+
+
+def _hash(secret: str) -> str:
+    # 256 random bits cannot be guessed, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _db(context: Context) -> Database:
+    return context.db.require(SCHEMA)
