@@ -1,0 +1,101 @@
+"""What 100,000 tasks at the gate cost: `keel status`, and a worker with nothing to do."""
+
+import compileall
+import secrets
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import psutil
+import sqlalchemy as sa
+
+import keel
+from benchmarks.speed import plays
+from benchmarks.speed.harness import clean_env, python, report
+from keel.runtime.store import tables
+from keel.service import tasks, work
+
+TASKS = 100_000
+RUNS = 21
+IDLE_SECONDS = 20
+UNIQUE = ("id", "task_id", "plan_id", "key")
+
+
+def park(context: keel.Context, total: int) -> None:
+    """Take one task to the gate, then copy its rows in every table."""
+    plays.open_play(context, "parked")
+    work.run(context)
+    suffixes = sa.Table("suffixes", sa.MetaData(), sa.Column("text", sa.Text), prefixes=["TEMPORARY"])
+    with context.db.write() as connection:
+        suffixes.create(connection)
+        connection.execute(suffixes.insert(), [{"text": secrets.token_hex(6)} for _ in range(total - 1)])
+        for table in (tables.tasks, tables.steps, tables.plans, tables.actions, tables.events):
+            kept = [column for column in table.columns if column is not table.autoincrement_column]
+            copies = [suffixes.c.text + column if column.name in UNIQUE else column for column in kept]
+            connection.execute(
+                table.insert().from_select(kept, sa.select(*copies).join_from(suffixes, table, sa.true()))
+            )
+    assert tasks.counts(context)["gate_pending"] == total
+
+
+def start_up(homes: dict[str, str]) -> bool:
+    # An installed package has its bytecode already, as SQLAlchemy does.
+    compileall.compile_dir(Path(keel.__file__).parent, quiet=1)
+    command = str(Path(sys.executable).with_name("keel"))
+    calls = {
+        "import sqlalchemy": ([sys.executable, "-c", "import sqlalchemy"], ""),
+        "keel --help": ([command, "--help"], ""),
+        **{f"keel status, {size}": ([command, "status"], home) for size, home in homes.items()},
+    }
+    seconds: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(RUNS):
+        for name, (arguments, home) in calls.items():
+            started = time.perf_counter()
+            subprocess.run(arguments, env=clean_env({"KEEL_HOME": home}), stdout=subprocess.DEVNULL, check=True)
+            seconds[name].append(time.perf_counter() - started)
+    took = {name: median(runs) for name, runs in seconds.items()}
+    baseline = took.pop("import sqlalchemy")
+    return all(
+        [
+            report(
+                f"{name}, against import sqlalchemy",
+                f"{value * 1000:.0f} ms against {baseline * 1000:.0f} ms",
+                value / baseline,
+                at_most=1 if "help" in name else 1.4,
+            )
+            for name, value in took.items()
+        ]
+    )
+
+
+def idle(home: str) -> tuple[float, float]:
+    """A worker's share of a core in per cent, and its resident megabytes."""
+    with python("-m", "keel", "worker", settings={"KEEL_HOME": home}) as (child, _):
+        worker = psutil.Process(child.pid)
+        time.sleep(3)
+        return worker.cpu_percent(IDLE_SECONDS), worker.memory_info().rss / 2**20
+
+
+def measure() -> bool:
+    with TemporaryDirectory() as empty, TemporaryDirectory() as full:
+        with plays.open_keel({"KEEL_HOME": empty}) as nothing, plays.open_keel({"KEEL_HOME": full}) as context:
+            tasks.counts(nothing)
+            park(context, TASKS)
+        starts_quickly = start_up({"empty": empty, f"{TASKS:,} tasks": full})
+        (empty_cpu, empty_memory), (cpu, memory) = idle(empty), idle(full)
+    with_tasks = f"An idle worker with {TASKS:,} tasks at the gate"
+    return all(
+        [
+            starts_quickly,
+            report(f"{with_tasks}, per cent of a core", f"{cpu:.1f}% against {empty_cpu:.1f}% empty", cpu, at_most=2),
+            report(
+                f"{with_tasks}, memory against empty",
+                f"{memory:.0f} MB against {empty_memory:.0f} MB",
+                memory / empty_memory,
+                at_most=1.1,
+            ),
+        ]
+    )

@@ -1,0 +1,69 @@
+"""A real save play on a real worker, where Notion, Linear, Slack and Resend each answer in 200 ms."""
+
+import random
+import time
+from datetime import datetime
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks.speed.harness import python, report, wait_until
+from keel import Config, Context
+from keel.churn.sample import sample_book
+from keel.sandbox import Sandbox
+from keel.service import book, rescue, review, tasks
+
+APPS = ("linear", "notion", "resend", "slack")
+ROUND_TRIP = 0.2
+PLAYS = 11
+
+
+def one_play(context: Context) -> tuple[float, float]:
+    """Seconds from the approval to the first write leaving, and to the task being verified."""
+    [task] = rescue.start(context, "acme")
+    wait_until(
+        lambda: (
+            (now := tasks.show(context, task["id"]))["state"] == "gate_pending"
+            and not now["due_at"]
+            and not now["running"]
+        ),
+        0.05,
+    )
+    time.sleep(1.2 + random.random() / 5)  # The worker is idle again, and anywhere in its polling cycle.
+    review.approve(context, task["id"], "reviewer")
+    wait_until(lambda: tasks.summaries(context, [task["id"]])[0]["state"] == "verified", 0.25)
+    events = [event for event in tasks.events(context, task=task["id"]) if not event["data"].get("notice")]
+    assert sum(event["kind"] == "verification" for event in events) == 4
+
+    def moment(kind: str, index: int) -> datetime:
+        return datetime.fromisoformat([event for event in events if event["kind"] == kind][index]["at"])
+
+    approved = moment("decision", 0)
+    return (moment("intent", 0) - approved).total_seconds(), (moment("state", -1) - approved).total_seconds()
+
+
+def measure() -> bool:
+    with TemporaryDirectory() as home, Sandbox() as sandbox:
+        policy = {"KEEL_QUIET_HOURS": "off", "KEEL_CONTACT_COOLDOWN_DAYS": "0"}
+        settings = sandbox.env(*APPS) | policy | {"KEEL_HOME": home}
+        with Context(Config(settings)) as context, python("-m", "keel", "worker", settings=settings):
+            sample_book(context.clock.now().date()).write(context.config.home / "book")
+            book.import_book(context, context.config.home / "book")
+            for app in APPS:
+                sandbox.inject(app, "latency", on="any", seconds=ROUND_TRIP, times=None)
+            first_write, whole = map(median, zip(*(one_play(context) for _ in range(PLAYS)), strict=True))
+    return all(
+        [
+            report(
+                "A four-action play, in round trips",
+                f"{whole * 1000:.0f} ms from approval to verified, recheck included; 8 in sequence take 1600 ms",
+                whole / ROUND_TRIP,
+                at_most=5,
+            ),
+            report(
+                "Approval to first write, in round trips",
+                f"median {first_write * 1000:.0f} ms",
+                first_write / ROUND_TRIP,
+                at_most=1,
+            ),
+        ]
+    )

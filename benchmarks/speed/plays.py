@@ -1,0 +1,72 @@
+"""A workflow with no thinking in it: one approval, then four writes to the sink, each read back.
+
+Run as a module, it is a worker.
+"""
+
+import os
+import signal
+import threading
+from collections.abc import Mapping
+
+import httpx
+
+import keel
+from keel.runtime import tasks
+from keel.service import work
+
+ACTIONS = 4
+
+
+def client(context: keel.Context) -> httpx.Client:
+    return httpx.Client(base_url=context.config.values["SINK_URL"], limits=httpx.Limits(max_connections=None))
+
+
+class Post(keel.Action):
+    type = "post"
+    app = "sink"
+    title = "Post"
+
+    text: str
+
+    def preview(self, context: keel.Context) -> list[keel.Note]:
+        return [keel.Note(label="Text", text=self.text)]
+
+    def perform(self, context: keel.Context, write: keel.Write) -> keel.Resource:
+        return keel.Resource(context.use(client).post("/things", json=write.payload).json()["id"])
+
+    def find(self, context: keel.Context, write: keel.Write) -> None:
+        raise keel.Refused("the sink keeps nothing")
+
+    def verify(self, context: keel.Context, write: keel.Write, resource: keel.Resource) -> keel.Json:
+        return dict(context.use(client).get(f"/things/{resource.id}").json())
+
+
+@keel.rule
+def always_ask(facts: None, plan: keel.Plan) -> keel.Verdict:
+    return keel.Verdict(keel.Effect.REQUIRE_APPROVAL, "Every play needs a person")
+
+
+class Plays(keel.Workflow):
+    name = "plays"
+    runbook = keel.Runbook(research=())
+    actions = (Post,)
+    rules = (always_ask,)
+
+    def propose(self, research: keel.Research) -> keel.Plan:
+        return keel.Plan(tuple(Post(text=f"write {n}") for n in range(ACTIONS)), "A benchmark", planner="script")
+
+
+def open_keel(settings: Mapping[str, str]) -> keel.Context:
+    return keel.Context(keel.Config(settings), workflows=[Plays()])
+
+
+def open_play(context: keel.Context, subject: str) -> keel.Task:
+    return tasks.open_task(context, context.workflow(Plays.name), keel.Opportunity(subject))[0]
+
+
+if __name__ == "__main__":
+    stop = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stop.set())
+    with open_keel(os.environ) as context, work.in_background(context):
+        print("ready", flush=True)
+        stop.wait()

@@ -1,0 +1,118 @@
+"""Plans a second, one after another: Keel, LangGraph, and the floor that durability alone sets.
+
+All three use the same HTTP client and sink, and SQLite in WAL mode with full synchronisation. They take turns, and
+each one's median round counts. Keel runs as `keel run` does: on DBOS, with its ledger and its trace file.
+"""
+
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import closing
+from itertools import count
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any, TypedDict
+
+import httpx
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
+
+from benchmarks.speed import plays
+from benchmarks.speed.harness import python, report
+from keel import Context
+from keel.runtime import gate, tasks, views
+from keel.runtime.engine import Engine
+
+ROUNDS, PLANS = 7, 60
+Play = Callable[[str], None]
+
+
+def on_keel(context: Context, engine: Engine) -> Play:
+    def play(name: str) -> None:
+        task = plays.open_play(context, name)
+        engine.advance(task.id, None)
+        gate.approve(context, tasks.get(context, task.id), "reviewer")
+        engine.advance(task.id, None)
+
+    return play
+
+
+class Progress(TypedDict, total=False):
+    texts: list[str]
+    sent: str
+    read_back: dict[str, str]
+
+
+def on_langgraph(database: sqlite3.Connection, http: httpx.Client) -> Play:
+    """A node for each request, which is as close as it comes to recording an intent and a receipt."""
+    nodes: list[tuple[str, Any]] = [
+        ("propose", lambda state: {"texts": [f"write {n}" for n in range(plays.ACTIONS)]}),
+        ("gate", lambda state: interrupt(state["texts"]) and {}),
+    ]
+    for n in range(plays.ACTIONS):
+        nodes += [
+            (
+                f"send {n}",
+                lambda state, n=n: {"sent": http.post("/things", json={"text": state["texts"][n]}).json()["id"]},
+            ),
+            (f"verify {n}", lambda state: {"read_back": http.get(f"/things/{state['sent']}").json()}),
+        ]
+    graph = StateGraph(Progress).add_sequence(nodes).add_edge(START, "propose").compile(SqliteSaver(database))
+
+    def play(name: str) -> None:
+        thread: Any = {"configurable": {"thread_id": name}}
+        graph.invoke({}, thread, durability="sync")
+        assert graph.invoke(Command(resume=True), thread, durability="sync")["read_back"]
+
+    return play
+
+
+def on_the_floor(database: sqlite3.Connection, http: httpx.Client) -> Play:
+    database.execute("CREATE TABLE log (entry TEXT)")
+
+    def commit(entry: str) -> None:
+        with database:
+            database.execute("INSERT INTO log VALUES (?)", [entry])
+
+    def play(name: str) -> None:
+        for n in range(plays.ACTIONS):
+            commit(f"{name} intent {n}")
+            sent = http.post("/things", json={"text": f"write {n}"}).json()["id"]
+            commit(http.get(f"/things/{sent}").text)
+
+    return play
+
+
+def durable(path: str) -> sqlite3.Connection:
+    database = sqlite3.connect(path, check_same_thread=False)
+    database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL")
+    return database
+
+
+def measure() -> bool:
+    with (
+        TemporaryDirectory() as home,
+        python("-m", "benchmarks.speed.sink", "0", settings={}) as (_, sink),
+        plays.open_keel({"KEEL_HOME": home, "SINK_URL": sink}) as context,
+        closing(Engine(context)) as engine,
+    ):
+        http, names = context.use(plays.client), map(str, count())
+        contenders = {
+            "Keel": on_keel(context, engine),
+            "LangGraph": on_langgraph(durable(f"{home}/langgraph.db"), http),
+            "floor": on_the_floor(durable(f"{home}/floor.db"), http),
+        }
+        rates: dict[str, list[float]] = {name: [] for name in contenders}
+        for _ in range(ROUNDS):
+            for name, play in contenders.items():
+                started = time.perf_counter()
+                for _ in range(PLANS):
+                    play(next(names))
+                rates[name].append(PLANS / (time.perf_counter() - started))
+        assert views.counts(context)["verified"] == ROUNDS * PLANS
+    rate = {name: median(measured) for name, measured in rates.items()}
+    figures = ", ".join(
+        f"{name} {value:.1f} ({value / rate['floor']:.2f} of the floor)" for name, value in rate.items()
+    )
+    return report("Plans a second, against LangGraph", figures, rate["Keel"] / rate["LangGraph"], at_least=1)
