@@ -78,10 +78,15 @@ def only_replaces_a_tag(before: str, after: str, footnotes: str) -> bool:
     return False
 
 
-def cite_everything(context: Context, sandbox: Sandbox, pages: int) -> tuple[list[dict], list[str], list[str]]:
+def cite_everything(context: Context, sandbox: Sandbox, titles: list[str]) -> tuple[list[dict], list[str], list[str]]:
     """Returns the finished tasks, the ids of those approved, and what discovery passed over."""
     reports: list[str] = []
-    found = work.discover(context, "citations", Search(pages, {"tags_per_page": 10_000}, reports.append))
+    everything = {"tags_per_page": 10_000}
+    linked = work.discover(context, "citations", Search(len(titles), everything))
+    # This wiki has no infobox templates, so it neither shows a tag inside an infobox nor links to it.
+    named = work.discover(context, "citations", Search(len(titles), everything | {"pages": titles}, reports.append))
+    found = linked + named
+    print(f"discovered: {len(linked)} tasks by template links, {len(named)} more by naming every page")
     for task in found:
         title = f"Notes on {task['subject']}"
         sandbox.sites.add(task["id"], title, f"{title}.\n{task['claim']}", site="The Almanac", date="2020-05-17")
@@ -145,7 +150,7 @@ def main(articles: list[Path]) -> bool:
                 other.edit(path.stem, path.read_text(encoding="utf-8"))
         settings = {"KEEL_WIKI_API_BASE": api, "KEEL_WIKI_WRITE_INTERVAL": "0", "KEEL_REQUEST_TIMEOUT_SECONDS": "120"}
         with Context(Config(sandbox.env("brave") | KEELS_LOGIN | settings | {"KEEL_HOME": scratch})) as context:
-            outcome = cite_everything(context, sandbox, len(articles))
+            outcome = cite_everything(context, sandbox, [path.stem for path in articles])
         return judge({path.stem: other.history(path.stem) for path in articles}, *outcome)
 
 

@@ -15,7 +15,8 @@ def notes(desk, task):
     return shown["plan"]["briefing"] + shown["actions"][0]["preview"]
 
 
-def test_the_sample_articles_end_as_the_demo_expects(desk):
+def test_the_sample_articles_end_as_the_demo_expects(desk, database_env):
+    desk.configure(**database_env)
     work.discover(desk.context, "citations")
     assert sorted((task["subject"], task["state"]) for task in desk.run()) == [
         ("Harwick Bridge", "gate_pending"),
@@ -23,6 +24,7 @@ def test_the_sample_articles_end_as_the_demo_expects(desk):
         ("Marrow Point Lighthouse", "abandoned"),
         ("Marrow Point Lighthouse", "gate_pending"),
     ]
+    assert work.discover(desk.context, "citations") == []
 
 
 def test_the_runbook_has_thirteen_steps_with_counters_and_revisions(desk):

@@ -8,12 +8,11 @@ from functools import lru_cache
 
 from pydantic import BaseModel, ConfigDict
 
-from keel.citations.wikitext.passages import RESERVED, Passage, mark, read_passages
+from keel.citations.wikitext.passages import FEWEST_WORDS, RESERVED, Passage, mark, read_passages
 from keel.citations.wikitext.scan import Footnote, Scan, Tag, TagNames
 from keel.citations.wikitext.sentences import lift_marks, sentence_bounds
 
 CLOSERS = ".,;:!?\"'”’»)] "
-FEWEST_WORDS = 3
 NEXT_CLAUSE = re.compile(r"\s*(?:[,;—–(].|(?:and|but|while|although|though|whereas)\b)")
 VERB_TO_COME = re.compile(r", (?:is|are|was|were|has|have|had)\b")
 OPENING_PHRASE = re.compile(
@@ -113,10 +112,11 @@ class Article:
         if len(twins) == anchor.twins == 1:
             return twins[0]
         likeness = {twin: self._likeness(twin, anchor) for twin in twins}
-        best = [twin for twin in twins if likeness[twin] == max(likeness.values())]
+        closest = max(likeness.values(), default=0)
+        best = [twin for twin in twins if likeness[twin] == closest]
         if len(twins) == anchor.twins and twins[anchor.occurrence] in best:
             return twins[anchor.occurrence]
-        return best[0] if len(best) == 1 and likeness[best[0]] > 1 else None
+        return best[0] if len(best) == 1 and closest > 1 else None
 
     def claim_at(self, sentence: Sentence, offset: int) -> Claim | None:
         return next((each for each in self.claims if each.sentence is sentence and each.anchor.offset == offset), None)

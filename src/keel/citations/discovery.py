@@ -121,4 +121,10 @@ def _opportunities(context: Context, page: Page, article: Article) -> Iterator[O
         key = keys.get((claim.sentence, anchor.offset, anchor.wrapped)) or next(unused)
         taken.add(key)
         target = Target(site=wiki.site.id, page_id=page.id, anchor=anchor)
-        yield Opportunity(page.title, key, claim.text, {"claim": claim.text}, target.model_dump(mode="json"))
+        yield Opportunity(
+            subject=page.title,
+            key=key,
+            title=f"{page.title}: {claim.text}",
+            shown={"claim": claim.text},
+            data=target.model_dump(mode="json"),
+        )

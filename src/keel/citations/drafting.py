@@ -36,11 +36,12 @@ class Drafting:
         citations = step("draft citation", list[Citation], partial(self._draft, found.sources))
         edit = step("render and validate edit", EditWikiPage, partial(self._render, citations))
         notes = step("prepare human review", list[Note], partial(_brief, setting, found))
+        evidence = tuple(_evidence(f"source-{number}", source) for number, source in enumerate(found.sources, 1))
         return Plan(
             actions=(edit,),
-            rationale=f"Every fact in the claim is supported by {' and '.join(each.title for each in found.sources)}.",
+            rationale=f"Every fact in the claim was found in {' and '.join(f'[{each.key}]' for each in evidence)}.",
             planner="local judge" if found.judge == "local" else found.judge,
-            evidence=tuple(_evidence(number, source) for number, source in enumerate(found.sources, 1)),
+            evidence=evidence,
             briefing=tuple(notes),
             details={"facts": found.facts},
         )
@@ -137,10 +138,9 @@ def _citation(source: Source, available: set[str]) -> Citation:
 
 def _brief(setting: Setting, found: Findings, step: Step) -> list[Note]:
     notes = briefing(setting, found)
-    step.detail = " ".join(note.text for note in notes if note.kind == "warning") or "No warnings"
+    step.detail = " ".join(f"{note.label}: {note.text}" for note in notes if note.kind == "warning") or "No warnings"
     return notes
 
 
-def _evidence(number: int, source: Source) -> Evidence:
-    quotes = " … ".join(quote.text for quote in source.quotes)
-    return Evidence(key=f"source-{number}", summary=quotes, source=source.site or source.title, url=source.url)
+def _evidence(key: str, source: Source) -> Evidence:
+    return Evidence(key=key, summary=source.title, source=source.site or "web", url=source.url)

@@ -1,6 +1,7 @@
 """A wiki's pages as articles, and the reasons an article may be off limits."""
 
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from keel.apps.wiki.reader import Page, Wiki
@@ -10,6 +11,7 @@ from keel.citations.wikitext.scan import Scan, TagNames, template_name
 from keel.runtime.context import Context
 from keel.runtime.errors import Obsolete
 
+NAMES_KEEP_FOR = timedelta(minutes=1)
 EXCLUSION_NAMES = frozenset({"Nobots", "Bots"})
 IN_USE_NAMES = frozenset({"In use", "Inuse", "In-use", "In Use", "GOCE in use", "GOCEinuse"})
 
@@ -42,12 +44,26 @@ def tag_templates(context: Context) -> TagTemplates:
     return TagTemplates(tuple(titles), TagNames(kinds[0], kinds[1], namespace))
 
 
+class _RecentNames:
+    """Saves two requests on each read of a page, which counts when every recent edit is being looked at again."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._known: tuple[datetime, TagNames] | None = None
+
+    def get(self) -> TagNames:
+        now = self._context.clock.now()
+        if self._known is None or now - self._known[0] > NAMES_KEEP_FOR:
+            self._known = now, tag_templates(self._context).names
+        return self._known[1]
+
+
 def open_article(context: Context, site: str, page_id: int) -> tuple[Page, Article] | None:
     """The page as it is now, or `None` if it has been deleted."""
     wiki = context.use(Wiki)
     wiki.require_site(site)
     page = wiki.page(page_id)
-    return (page, read_article(page.text, tag_templates(context).names)) if page else None
+    return (page, read_article(page.text, context.use(_RecentNames).get())) if page else None
 
 
 def require_article(context: Context, site: str, page_id: int) -> tuple[Page, Article]:

@@ -13,6 +13,7 @@ SILENT = re.compile(
     r"|flag ?icon.*|flagdeco|coord|clear|-|0|increase|decrease|steady|clarify|when|who|which|where|why|how|vague"
     r"|dubious|according to whom|by whom|dead link|(failed )?verif.*|better source.*|.* needed|.* inline"
     r"|inflation.*|defaultsort:.*|displaytitle:.*|short description|use .*|pp(-.*)?"
+    r"|reflist|main( article)?|see also|further"
 )
 SYMBOLS = {
     **dict.fromkeys(("nbsp", "spaces", "space", "thinsp", "sp"), " "),

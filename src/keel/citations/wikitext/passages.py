@@ -4,7 +4,7 @@ Tags and footnotes go in as marks and come out in place. Control characters serv
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mwparserfromhell
 from mwparserfromhell import nodes
@@ -15,16 +15,20 @@ from keel.citations.wikitext.tables import labelled_cells
 
 MARK = re.compile("\x01(\\d+)\x02")
 ITEM, HEADING, BREAK = "\x03", "\x04", "\n\n"
+# Fewer than this do not make a statement by themselves.
+FEWEST_WORDS = 3
 RESERVED = re.compile("[\x00-\x04]")
 # A blank line parts passages, and so does the start or end of a list item.
 PASSAGE = re.compile(rf"{ITEM}[^\n]*|[^\n{ITEM}]+(?:\n(?![ \t]*(?:\n|{ITEM}))[^\n{ITEM}]*)*")
 LEFTOVERS = re.compile(r"'{2,}|__[A-Z]+__|</?[a-zA-Z]+\b[^<>]*>|^[ \t]*[|!][-}]?", re.MULTILINE)
 # What is left of brackets that held, or began with, a pronunciation.
 EMPTIED_BRACKETS = re.compile(r"\s\([\s;,]*\)|(?<=\()[\s;,]+")
+TABLE_INDENT = re.compile(r"^:+ *(?=\{\|)", re.MULTILINE)
 FILE_LINK = re.compile(r"[^:]+:.+\.(jpe?g|png|svg|gif|tiff?|webp|og[gav]|webm|pdf|djvu|mid|wav)", re.IGNORECASE)
 FILE_OPTION = re.compile(
     r"\s*(thumb(nail)?|frame\w*|border|left|right|cent(er|re)|none|upright.*|\w*\d+ ?px|\w+=.*)\s*"
 )
+CITATION_ROW = re.compile(r"[_ ]?(refs?|footnotes?|notes?)$", re.IGNORECASE)
 BLOCK_ELEMENTS = ("br", "p", "div", "blockquote", "center", "hr", "ul", "ol", "dl")
 UNREAD_ELEMENTS = ("pre", "syntaxhighlight", "source", "score", "timeline", "graph", "templatedata", "includeonly")
 
@@ -47,7 +51,7 @@ def unmarked(text: str) -> str:
 
 def read_passages(marked: str) -> list[Passage]:
     reader = _Reader()
-    body = reader.read(mwparserfromhell.parse(marked, skip_style_tags=True))
+    body = reader.read(mwparserfromhell.parse(TABLE_INDENT.sub("", marked), skip_style_tags=True))
     return _split(body, "", "") + reader.asides
 
 
@@ -58,10 +62,11 @@ def _split(text: str, section: str, label: str) -> list[Passage]:
         if words.startswith(HEADING):
             section = words[1:].strip()
         elif unmarked(words):
-            passages.append(Passage(words, section, label))
+            is_bare_item = block.startswith(ITEM) and len(unmarked(words).split()) < FEWEST_WORDS and len(section) > 1
+            passages.append(Passage(words, section, label or (section if is_bare_item else "")))
         elif words and passages and passages[-1].section == section:
             # A tag after a quotation or a list stands by itself, and is about what came just before.
-            passages[-1] = Passage(passages[-1].text + words, section, label)
+            passages[-1] = replace(passages[-1], text=passages[-1].text + words)
     return passages
 
 
@@ -137,14 +142,15 @@ class _Reader:
         return BREAK + text + BREAK if name in BLOCK_ELEMENTS else text
 
     def _template(self, template: nodes.Template, stands_alone: bool) -> str:
-        name = " ".join(str(template.name).replace("_", " ").lower().split()).removeprefix("template:")
+        name = " ".join(self.read(template.name).replace("_", " ").lower().split()).removeprefix("template:")
         if inline.SILENT.fullmatch(name):
             return ""
         arguments = {str(each.name).strip(): self.read(each.value).strip() for each in template.params}
         values = [text for key, text in arguments.items() if key.isdecimal() or key in ("text", "quote")]
         named = {key: text for key, text in arguments.items() if not (key.isdecimal() or key in ("text", "quote"))}
         for key, text in named.items():
-            self._aside(text, _row_label(key, named))
+            if MARK.search(text):
+                self._aside(*_infobox_row(key, named))
         if inline.FOOTNOTES.fullmatch(name):
             self._aside(" ".join(values))
             return ""
@@ -165,9 +171,19 @@ def _stands_alone(parts: list[nodes.Node], index: int) -> bool:
     return len(parts) > 1 and ends_line(index - 1, r"\n[ \t]*\Z") and ends_line(index + 1, r"\A[ \t]*\n")
 
 
+def _infobox_row(key: str, named: dict[str, str]) -> tuple[str, str]:
+    """Its text and label. A tag alone in `area_footnotes` is about the `area` rows."""
+    text, subject = named[key], CITATION_ROW.sub("", key).lower()
+    if unmarked(text) or subject in (key.lower(), ""):
+        return text, _row_label(key, named)
+    about = [other for other in named if other.lower().startswith(subject) and unmarked(named[other])]
+    return "; ".join(f"{_row_label(other, named)}: {unmarked(named[other])}" for other in about[:3]) + text, ""
+
+
 def _row_label(key: str, named: dict[str, str]) -> str:
     if "caption" in key or key in ("footer", "footnotes"):
         return ""
     if key.startswith("data") and (label := named.get(key.replace("data", "label", 1))):
         return unmarked(label)
-    return key.rstrip("0123456789").replace("_", " ").strip().capitalize()
+    words = re.sub(r"(?<!km)(?<!_m)\d+$", "", key).replace("_", " ").strip()
+    return words[:1].upper() + words[1:]

@@ -32,14 +32,21 @@ def labelled_cells(
             if cell in seen:
                 continue
             seen.add(cell)
-            if heading_row or len(row) == 1:
+            filled = [index for index, other in row.items() if other.plain]
+            if heading_row or len(row) == 1 or not filled:
                 yield "", cell.text
-            elif cell.plain:
-                yield _label(row, column, headings), cell.text
-            elif cell.text and (filled := [index for index, other in row.items() if other.plain]):
+            elif not cell.plain:
                 first, *rest = filled[1:] or filled
-                values = [row[first].plain, *(f"{headings.get(at, '')}: {row[at].plain}".lstrip(": ") for at in rest)]
-                yield _label(row, first, headings), "; ".join(values) + cell.text
+                yield _label(row, first, headings), row[first].plain + _further(row, rest, headings) + cell.text
+            elif column == filled[0] and " " not in cell.plain:
+                # A year or a name at the start of a row says nothing without the rest of it.
+                yield headings.get(column, ""), cell.text + _further(row, filled[1:], headings)
+            else:
+                yield _label(row, column, headings), cell.text
+
+
+def _further(row: dict[int, Cell], columns: list[int], headings: dict[int, str]) -> str:
+    return "".join("; " + ": ".join(filter(None, (headings.get(column), row[column].plain))) for column in columns)
 
 
 def _label(row: dict[int, Cell], column: int, headings: dict[int, str]) -> str:
