@@ -69,6 +69,13 @@ def test_a_server_that_is_down_is_transient(context_with, provider):
         choose_model(context_with(settings), "churn").ask("Be brief.", "Hello")
 
 
+def test_a_configured_secret_never_reaches_a_prompt(context_with):
+    with ScriptedModel(["Noted."]) as stand_in:
+        context = context_with(stand_in.settings("openai") | {"LINEAR_API_KEY": "pasted-into-a-ticket"})
+        choose_model(context, "churn").ask("Be brief.", "My key is pasted-into-a-ticket")
+    assert stand_in.requests[0].last == "My key is [secret]"
+
+
 def test_money_needs_both_prices(context_with):
     with ScriptedModel(["Hello."]) as stand_in:
         one_price = stand_in.settings("openai") | {"KEEL_PRICE_INPUT_PER_MTOK": "1000"}

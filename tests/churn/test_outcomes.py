@@ -35,7 +35,13 @@ def test_outcomes_are_still_listed_when_resend_is_down(team, sandbox):
 
 @pytest.mark.parametrize(
     ("seats", "usage"),
-    [([300], "too_early"), ([200, 290, 300], "recovered"), ([170, 200], "improving"), ([120, 118], "flat"), ([70, 40], "falling")],
+    [
+        ([300], "too_early"),
+        ([200, 290, 300], "recovered"),
+        ([170, 200], "improving"),
+        ([120, 118], "flat"),
+        ([70, 40], "falling"),
+    ],
 )
 def test_usage_is_judged_on_readings_after_the_play(team_with, seats, usage):
     team = team_with()

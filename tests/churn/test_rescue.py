@@ -46,15 +46,22 @@ def test_with_no_app_the_case_is_saved_with_an_email_to_send_by_hand(team_with):
     assert "Hello Evergreen Schools team" in case_file(team)
 
 
-def test_a_case_file_offers_no_email_that_policy_forbids(team_with):
+@pytest.mark.parametrize("account", ["borealis", "cobalt", "evergreen"])
+def test_a_case_file_offers_no_email_that_policy_forbids(team_with, account):
     team = team_with()
-    team.rescue("borealis")
-    assert "Hello Borealis" not in case_file(team)
+    team.change("evergreen", last_contacted="2027-03-09")
+    team.rescue(account)
+    assert "Hello" not in case_file(team)
 
 
 @pytest.mark.parametrize(
     ("apps", "account", "has_case_file"),
-    [(["slack"], "evergreen", True), (["notion"], "evergreen", False), (["slack"], "driftwood", False), (["resend"], "driftwood", True)],
+    [
+        (["slack"], "evergreen", True),
+        (["notion"], "evergreen", False),
+        (["slack"], "driftwood", False),
+        (["resend"], "driftwood", True),
+    ],
 )
 def test_with_some_apps_a_case_file_keeps_what_has_nowhere_to_go(team_with, sandbox, apps, account, has_case_file):
     assert ("write_case_file" in statuses(team_with(sandbox.env(*apps)).rescue(account))) is has_case_file
@@ -140,6 +147,12 @@ def test_an_edited_email_is_checked_too(team, pasted):
         review.edit(team.context, task["id"], "dana", {3: {"body": f"Hello. {pasted}"}})
 
 
+def test_an_edit_is_not_refused_for_what_was_there_before(team):
+    team.append("accounts", ["hello", "Hello"])
+    task = team.rescue("acme")
+    assert review.edit(team.context, task["id"], "dana", {3: {"subject": "Sorry"}})["plan_hash"] != task["plan_hash"]
+
+
 def test_an_edit_may_link_to_an_allowed_host(team_with, sandbox):
     team = team_with(sandbox.env("resend"), KEEL_EMAIL_LINK_HOSTS="cal.example")
     task = team.rescue("acme", actions=["send_customer_email"])
@@ -148,7 +161,9 @@ def test_an_edit_may_link_to_an_allowed_host(team_with, sandbox):
 
 
 def test_a_generated_book_ends_with_a_verified_case_file(keel, shared, tmp_path):
-    subprocess.run([sys.executable, shared / "diagnosis/make_book.py", tmp_path / "book", "--accounts", "200"], check=True)
+    subprocess.run(
+        [sys.executable, shared / "diagnosis/make_book.py", tmp_path / "book", "--accounts", "200"], check=True
+    )
     keel("import", "book")
     riskiest = keel.json("accounts")[0]
     [task] = keel.json("rescue")

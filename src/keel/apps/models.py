@@ -99,6 +99,7 @@ class Model:
     endpoint: Endpoint
     prices: tuple[float, float] | None
     span: Callable[..., AbstractContextManager[Any]]
+    redact: Callable[[str], str]
     usage: Usage = field(default_factory=Usage)
 
     @property
@@ -150,19 +151,19 @@ class Conversation:
         self._wire = Wire(model.endpoint, instructions, tools, on_text)
 
     def say(self, text: str) -> Reply:
-        self._wire.add_prompt(text)
+        self._wire.add_prompt(self._model.redact(text))
         return self._send(text)
 
     def answer(self, results: Mapping[str, str]) -> Reply:
         """Give the result of every tool call in the last reply, by call id."""
-        self._wire.add_results(results)
+        self._wire.add_results({call_id: self._model.redact(result) for call_id, result in results.items()})
         return self._send("\n\n".join(results.values()))
 
     def _send(self, said: str) -> Reply:
         endpoint = self._model.endpoint
         attributes = {"gen_ai.provider.name": endpoint.provider, "gen_ai.request.model": endpoint.model}
         with self._model.span("model call", **attributes) as span:
-            span.set_attribute("input", said)
+            span.set_attribute("input", self._model.redact(said))
             reply = self._wire.send()
             usage = self._model._spend(reply.usage)
             calls = [f"{call.name}({call.arguments})" for call in reply.calls]
@@ -183,7 +184,7 @@ def choose_model(context: Context, purpose: Purpose) -> Model | None:
     prices = None
     if settings.input_price is not None and settings.output_price is not None:
         prices = (settings.input_price, settings.output_price)
-    return Model(endpoint, prices, context.span)
+    return Model(endpoint, prices, context.span, context.config.redact)
 
 
 def explain(error: ValidationError) -> str:

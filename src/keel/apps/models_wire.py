@@ -56,6 +56,10 @@ class Wire:
             response = asyncio.run(asyncio.wait_for(self._request(), self._endpoint.timeout))
         except (exceptions.AgentRunError, httpx2.HTTPError, TimeoutError) as error:
             raise _translate(error, self._endpoint) from error
+        except (TypeError, AttributeError) as error:
+            # Anthropic's SDK does not validate replies, so another service's JSON fails deep inside it.
+            fix = f"Check {self._endpoint.url_setting}."
+            raise Transient(f"The reply from {self._endpoint.model} was not in the expected shape", fix=fix) from error
         self._history.append(response)
         calls = tuple(
             ToolCall(

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from keel.apps.resend import SendCustomerEmail
 from keel.churn.book.ranking import load_snapshot
+from keel.churn.book.snapshot import Snapshot
 from keel.churn.live.refresh import refresh_account
 from keel.churn.live.results import Refresh
 from keel.churn.rules import Facts
@@ -16,9 +17,13 @@ from keel.runtime.tasks import Task
 
 def read_facts(context: Context, task: Task) -> Facts:
     refreshed = refresh(context, task, task.subject, usage=False)
+    return facts_from(context, task, load_snapshot(context, task.subject), refreshed)
+
+
+def facts_from(context: Context, task: Task, snapshot: Snapshot, refreshed: Refresh) -> Facts:
     return Facts(
         now=context.clock.now(),
-        snapshot=load_snapshot(context, task.subject),
+        snapshot=snapshot,
         policy=context.config.read(PolicySettings),
         last_email=_last_email(context, task),
         linear_failure=refreshed.failed("linear"),

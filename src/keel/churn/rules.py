@@ -149,5 +149,11 @@ RULES = (
 )
 
 
+def bars_outreach(facts: Facts) -> bool:
+    """Whether the customer may not be written to at present, by Keel or by hand."""
+    any_plan = Plan((), "", "")
+    return any(each.check(facts, any_plan) for each in (do_not_contact, open_escalation, contact_frequency))
+
+
 def _outreach(plan: Plan) -> tuple[int, ...]:
     return tuple(position for position, action in enumerate(plan.actions) if action.outreach)

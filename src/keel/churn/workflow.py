@@ -61,13 +61,16 @@ class Churn(Workflow):
 
     def revise(self, context: Context, task: Task, edited: Plan) -> Plan:
         """A reworded email is held to the same checks as the planner's: a paste can go wrong too."""
-        original, _ = proposals.load(context, task)
-        for action in edited.actions:
-            if isinstance(action, SendCustomerEmail) and action not in original.actions:
-                limits = Limits(all_accounts(context), context.config.read(PolicySettings).link_hosts)
-                text = f"{action.subject}\n{action.body}"
-                if problems := list(email_problems(text, load_snapshot(context, task.subject), limits)):
-                    raise BadInput(" ".join(problems), fix="Reword it and try again.")
+        snapshot = load_snapshot(context, task.subject)
+        limits = Limits(all_accounts(context), context.config.read(PolicySettings).link_hosts)
+
+        def problems(plan: Plan) -> set[str]:
+            emails = [action for action in plan.actions if isinstance(action, SendCustomerEmail)]
+            return set(email_problems("\n".join(f"{each.subject}\n{each.body}" for each in emails), snapshot, limits))
+
+        # Only what the edit brings in: a customer called Hello must not make every email uneditable.
+        if added := problems(edited) - problems(proposals.load(context, task)[0]):
+            raise BadInput(" ".join(sorted(added)), fix="Reword it and try again.")
         return edited
 
     def notices(self, context: Context, task: Task) -> Mapping[str, Action]:

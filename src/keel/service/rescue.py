@@ -73,7 +73,8 @@ def rescue(
 def outcomes(context: Context, *, limit: int | None = None, check_email: bool = False) -> Json:
     """What became of the newest finished plays. With `check_email`, first ask Resend about recent emails."""
     finished = list(views.listing(context, workflow=WORKFLOW, states=[State.VERIFIED], limit=limit))
-    plays, warnings = [], []
+    plays: list[Json] = []
+    warnings: list[str] = []
     for summary in finished:
         task = views.detail(context, summary["id"])
         if check_email and not warnings:

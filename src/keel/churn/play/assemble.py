@@ -8,8 +8,9 @@ from keel.apps.linear.action import CreateLinearIssue
 from keel.apps.notion import CreateNotionPage
 from keel.apps.resend import SendCustomerEmail
 from keel.apps.slack.actions import PostSlackAlert
+from keel.churn.book.money import format_money
 from keel.churn.book.snapshot import HIGH_RISK, Snapshot
-from keel.churn.play import findings
+from keel.churn.play import findings, playbook
 from keel.churn.play.draft import CaseDocument, Draft
 from keel.churn.play.evidence import cite, cited_keys, collect, without_citations
 from keel.churn.play.wording import inline
@@ -28,6 +29,7 @@ def assemble(
     *,
     asked: Collection[str],
     is_available: Callable[[Action], bool],
+    may_email: bool,
 ) -> Plan:
     """`asked` are the action types that were asked for by name, if any."""
     evidence, decline = collect(snapshot), snapshot.diagnosis.decline
@@ -36,7 +38,7 @@ def assemble(
         actions = [action for action in actions if action.type in asked]
     if WriteCaseFile.type in asked or (not asked and _would_leave_no_record(actions, is_available)):
         unsent = not any(isinstance(action, SendCustomerEmail) and is_available(action) for action in actions)
-        actions.insert(0, WriteCaseFile(**_case(draft, snapshot, evidence, planner, with_email=unsent)))
+        actions.insert(0, WriteCaseFile(**_case(draft, snapshot, evidence, planner, with_email=unsent and may_email)))
     return Plan(
         actions=tuple(actions),
         rationale=draft.rationale,
@@ -88,14 +90,15 @@ def _case(draft: Draft, snapshot: Snapshot, evidence: tuple[Evidence, ...], plan
     risk = [f"Risk {snapshot.risk.score} of 100.", *(f"- {reason.text}" for reason in snapshot.risk.reasons)]
     if snapshot.risk.missing:
         risk.append(f"- Missing, and so not scored: {', '.join(snapshot.risk.missing)}")
+    author = "the playbook" if planner == playbook.NAME else planner
     sections = {
         "Next steps": "\n".join(f"- {step}" for step in document.next_steps),
         "Diagnosis": _diagnosis(snapshot),
         "Risk": "\n".join(risk),
         "Contact": _contact(snapshot),
-        "Draft email": _draft_email(draft, snapshot) if with_email else "",
+        "Draft email": _draft_email(draft) if with_email else "",
         "About this case": (
-            f"Planned by {'the playbook' if planner == 'playbook' else planner} on {snapshot.as_of}. The diagnosis is "
+            f"Planned by {author} on {snapshot.as_of}. The diagnosis is "
             "computed from timing and severity: it shows what fits, and is not proof."
         ),
     }
@@ -138,19 +141,17 @@ def _contact(snapshot: Snapshot) -> str:
     return "\n".join(lines)
 
 
-def _draft_email(draft: Draft, snapshot: Snapshot) -> str:
-    """The email, for someone to send by hand. Left out where policy would never let it go."""
-    barred = snapshot.account.restrictions or any(ticket.is_escalation for ticket in snapshot.open_tickets)
-    if not draft.email or barred:
+def _draft_email(draft: Draft) -> str:
+    """The email, for someone to send by hand."""
+    if not draft.email:
         return ""
     return f"Keel has not sent this.\n\nSubject: {draft.email.subject}\n\n{draft.email.body}"
 
 
 def _briefing(draft: Draft, snapshot: Snapshot) -> Iterator[Note]:
-    account, risk = snapshot.account, snapshot.risk
-    yield Note(
-        label="Account", text=f"{account.name}, risk {risk.score}. {without_citations(findings.stakes(snapshot))}"
-    )
+    account = snapshot.account
+    mrr, owner = format_money(account.mrr, account.currency), account.owner or "nobody"
+    yield Note(label="Account", text=f"{account.name}: risk {snapshot.risk.score}, MRR {mrr}, owned by {owner}")
     yield Note(label="Diagnosis", text=snapshot.diagnosis.summary, kind="prose")
     if draft.email and not account.contact_email:
         yield Note(label="No email", text="The account has no contact_email, so the plan holds none.", kind="warning")

@@ -7,8 +7,8 @@ from keel.apps.models import Model, Usage, choose_model
 from keel.churn.book.ranking import load_snapshot
 from keel.churn.book.snapshot import Snapshot
 from keel.churn.book.store import all_accounts
-from keel.churn.facts import refresh
-from keel.churn.live.results import SourceFailure
+from keel.churn.facts import facts_from, refresh
+from keel.churn.live.results import Refresh
 from keel.churn.play import playbook
 from keel.churn.play.agent import MODEL_STEP, Agent, Desk
 from keel.churn.play.assemble import assemble
@@ -16,6 +16,7 @@ from keel.churn.play.checks import Limits
 from keel.churn.play.draft import PART_OF, Draft
 from keel.churn.play.wording import count
 from keel.churn.requests import PlayRequest, free_accounts, taken_accounts
+from keel.churn.rules import bars_outreach
 from keel.churn.settings import PolicySettings
 from keel.runtime import ledger
 from keel.runtime.action import Json, Note
@@ -40,7 +41,7 @@ class Investigation:
         self._request = PlayRequest.model_validate(research.task.data)
         self._parts = {PART_OF[action] for action in self._request.actions}
         self._model = choose_model(self._context, "churn")
-        self._read: dict[str, tuple[Snapshot, tuple[SourceFailure, ...]]] = {}
+        self._read: dict[str, tuple[Snapshot, Refresh]] = {}
 
     def run(self) -> Json:
         """The plan, as it is stored."""
@@ -59,14 +60,16 @@ class Investigation:
 
     def _plan(self, step: Step) -> Plan:
         draft, snapshot, planner = self._draft(step)
+        refreshed = self._read[snapshot.account.id][1]
         plan = assemble(
             draft,
             snapshot,
             planner,
             asked=self._request.actions,
             is_available=lambda action: not action.unavailable(self._context),
+            may_email=not bars_outreach(facts_from(self._context, self._research.task, snapshot, refreshed)),
         )
-        failures = self._read[snapshot.account.id][1]
+        failures = refreshed.failures
         if failures and not plan.actions:
             # Stale records may only look healthy.
             error = Transient if all(failure.transient for failure in failures) else Refused
@@ -133,7 +136,7 @@ class Investigation:
             refreshed = refresh(self._context, self._research.task, account_id, usage=True)
             if refreshed.reads:
                 snapshot = load_snapshot(self._context, account_id)
-            self._read[account_id] = snapshot, refreshed.failures
+            self._read[account_id] = snapshot, refreshed
             held = [
                 count(len(snapshot.readings), "weekly reading"),
                 count(len(snapshot.tickets), "ticket"),

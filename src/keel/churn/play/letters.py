@@ -81,7 +81,7 @@ def _unpaid(snapshot: Snapshot) -> list[str]:
     invoice = f"your invoice for {amount(snapshot, first)}{due}"
     if first.problem(snapshot.as_of) == "failed":
         subject = "A payment did not go through"
-        opening = f"The payment of {invoice} did not go through. Often that is just an expired card or a bank's check."
+        opening = f"The payment of {invoice} did not go through. Often it is just an expired card."
     else:
         subject = "An invoice is still open"
         opening = f"Our records show that {invoice} is still open. It may simply have reached the wrong person."

@@ -61,7 +61,7 @@ PLAYS = {
         "Find out what changed at {name} around {onset}",
         "the reason for the fall is written down, with an owner for whatever follows from it",
         (
-            "See who stopped: one whole team suggests a reorganisation, a thinning everywhere a rival tool.",
+            "See who stopped. If it is one whole team, suspect a reorganisation; if it is everywhere, a rival tool.",
             "Check what changed on your side around {onset}: releases, pricing, their point of contact.",
             "Work their open tickets as usual, without expecting that to bring the seats back.",
         ),
@@ -95,7 +95,6 @@ PLAYS = {
         "See the escalation at {name} through",
         "the escalation is closed and usage has held for two weeks",
         ("Confirm that the escalation has one owner and a date for its next update.",),
-        ("Leave all contact to that owner, so that the customer hears one voice.",),
     ),
     Situation.RENEWING: Play(
         ("task", "alert", "email"),
@@ -164,6 +163,8 @@ def _steps(snapshot: Snapshot, play: Play) -> list[str]:
         steps.append("Hold automatic payment reminders until the larger problem is in hand.")
     if snapshot.account.restrictions:
         return [*steps, "Do not contact the customer. Ask whoever set the restriction how they should be told."]
+    if any(ticket.is_escalation for ticket in snapshot.open_tickets):
+        return [*steps, "Leave all contact to the escalation's owner, so that the customer hears one voice."]
     return [*steps, *play.contact_steps]
 
 
