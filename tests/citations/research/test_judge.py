@@ -163,3 +163,9 @@ def test_any_text_gets_a_verdict_with_real_quotes_or_a_reason(claim, text, title
     assert supported or opinion.reason
     assert all(quote.text in " ".join(f"{text} {claim}".split()) for quote in opinion.quotes)
     assert not copies_article(claim, claim, f"{text} {claim}")
+
+
+def test_the_same_event_at_another_kind_of_place_is_no_support():
+    text = "Harwick Bridge opened to traffic in 1931, when a van led a queue across the river."
+    supported, opinion = judged("The mill opened in 1931.", text, title="Tarn Mill")
+    assert (supported, opinion.reason.rstrip(".")) == (False, "It never mentions Tarn Mill")

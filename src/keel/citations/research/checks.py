@@ -56,9 +56,11 @@ def _absent(claim: Claim, fact: Fact, page: Document) -> str | None:
 
 
 def _namesake(claim: Claim, page: Document) -> str | None:
-    """The page never names the article's subject, but does name another of its kind: another Bridge, another Smith."""
+    """The page never names the article's subject, and has either nothing of its kind or another: another Bridge."""
     if names_subject(claim, page) or " " not in claim.title:
         return None
+    if term(claim.title.split()[-1]) in claim.whole.vocabulary and not any(_mentions(page, t) for t in claim.subject):
+        return f"It never mentions {claim.title}"
     kind = re.escape(claim.title.split()[-1])
     for other in re.finditer(rf"\b([A-Z]\w+) {kind}\b", f"{page.heading}\n{page.text}"):
         if kind.istitle() and term(other[1]) and term(other[1]) not in claim.whole.vocabulary | HONORIFICS:
