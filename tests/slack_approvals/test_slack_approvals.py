@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from keel.apps.slack.actions import APPROVE, REJECT
+from keel.apps.slack.check import CHECK
+from keel.apps.slack.settings import SlackApprovalSettings
 from keel.churn.sample import sample_book
 from keel.runtime import gate
 from keel.runtime.config import Config
@@ -16,7 +18,7 @@ from keel.runtime.context import Context
 from keel.runtime.errors import KeelError
 from keel.sandbox import Sandbox
 from keel.service import book, rescue, review, tasks, work
-from keel.service.slack_approvals import SlackApprovalSettings, listening
+from keel.service.slack_approvals import listening
 
 DANA, SAM, STRANGER = "U0DANA", "U0SAM", "U0STRANGER"
 
@@ -214,6 +216,13 @@ def test_the_list_of_reviewers():
     for mistake in ("U01", "U01=", "@dana=Dana", "U01=Dana U02=Sam"):
         with pytest.raises(KeelError, match="KEEL_SLACK_REVIEWERS: write MEMBER_ID=Name"):
             read(mistake)
+
+
+def test_preflight_names_the_reviewers_or_the_mistake(env):
+    with Context(Config(env)) as context:
+        assert "for Dana Lee, Sam Okafor" in CHECK.run(context).detail
+    with Context(Config(env | {"KEEL_SLACK_REVIEWERS": "Dana"})) as context:
+        assert "KEEL_SLACK_REVIEWERS" in CHECK.run(context).problem
 
 
 def test_a_real_worker_hears_the_click_and_acts(unheard, env, keel, sandbox):

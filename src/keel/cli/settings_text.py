@@ -11,7 +11,7 @@ from keel.runtime.settings import Settings
 SECTIONS = (
     "keel.apps.models_settings:ModelSettings",
     "keel.apps.slack.settings:SlackSettings",
-    "keel.service.slack_approvals:SlackApprovalSettings",
+    "keel.apps.slack.settings:SlackApprovalSettings",
     "keel.apps.linear.settings:LinearSettings",
     "keel.churn.live.tickets:TicketSettings",
     "keel.apps.notion.settings:NotionSettings",

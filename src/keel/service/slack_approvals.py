@@ -2,45 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pydantic import Field, field_validator
-
-from keel.apps.slack.settings import SlackSettings
+from keel.apps.slack.settings import SlackApprovalSettings, SlackSettings
 from keel.runtime import gate, ledger, tasks
 from keel.runtime.context import Context
 from keel.runtime.errors import BadInput, Conflict, NotFound
 from keel.runtime.ledger import Kind
-from keel.runtime.settings import Settings
 from keel.runtime.tasks import Task
 from keel.runtime.views import Json
 
 if TYPE_CHECKING:
     from keel.apps.slack.listener import Click
-
-REVIEWER = re.compile(r"\s*([UW][A-Z0-9]+)\s*=\s*([^=\s][^=]*)")
-
-
-class SlackApprovalSettings(Settings):
-    area = "Slack"
-
-    reviewers: dict[str, str] | None = Field(
-        None,
-        alias="KEEL_SLACK_REVIEWERS",
-        description="Who may decide from Slack, as member id and name: `U012AB3CD=Dana Lee, U045EF6GH=Sam Okafor`.",
-    )
-
-    @field_validator("reviewers", mode="before")
-    @classmethod
-    def read_pairs(cls, value: str) -> dict[str, str]:
-        pairs = [REVIEWER.fullmatch(pair) for pair in re.split("[,;\n]", value) if pair.strip()]
-        if not all(pairs):
-            raise ValueError("write MEMBER_ID=Name for each reviewer, separated by commas; an id starts with U or W")
-        return {pair[1]: gate.named(pair[2]) for pair in pairs if pair}
 
 
 @contextmanager
@@ -104,7 +80,7 @@ def _decided_since_posted(context: Context, task: Task, click: Click) -> Json | 
 
 
 def _refuse(context: Context, task: Task | None, click: Click, reviewer: str | None, why: str) -> str:
-    person, task_id = reviewer or f"Slack user {click.user}", task and task.id
+    person, task_id = reviewer or f"Slack user {click.user}", task.id if task else None
     summary = f"{person} clicked {_verb(click).capitalize()} in Slack, and was told: {why}"
     details = {"slack_user": click.user, "decision": _verb(click), "plan_hash": click.approval.plan_hash}
     recent = list(ledger.read(context, task_id=task_id, kinds=(Kind.REFUSAL,), newest_first=True, limit=50))

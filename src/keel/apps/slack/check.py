@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from keel.apps.health import Check
 from keel.apps.slack import client
-from keel.apps.slack.settings import SlackSettings
+from keel.apps.slack.settings import SlackApprovalSettings, SlackSettings
 
 if TYPE_CHECKING:
     from keel.runtime.context import Context
@@ -25,7 +25,9 @@ def probe(context: Context) -> str:
         return f"{posts}."
     with client.calling(context, "apps.connections.open", token="SLACK_APP_TOKEN") as slack:
         slack.apps_connections_open(app_token=settings.app_token.get_secret_value())
-    return f"{posts}, with approval buttons."
+    reviewers = context.config.read(SlackApprovalSettings).reviewers
+    who = ", ".join(reviewers.values()) if reviewers else "nobody yet: set KEEL_SLACK_REVIEWERS"
+    return f"{posts}, with approval buttons for {who}."
 
 
 CHECK = Check(

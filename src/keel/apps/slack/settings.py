@@ -1,7 +1,11 @@
+import re
+
 from pydantic import Field, SecretStr, field_validator
 
 from keel.apps.settings import unset
 from keel.runtime.settings import Settings
+
+REVIEWER = re.compile(r"\s*([UW][A-Z0-9]+)\s*=\s*([^=\s][^=]*)")
 
 
 class SlackSettings(Settings):
@@ -27,3 +31,21 @@ class SlackSettings(Settings):
     @property
     def missing(self) -> str | None:
         return unset(self, "bot_token", "channel_id")
+
+
+class SlackApprovalSettings(Settings):
+    area = "Slack"
+
+    reviewers: dict[str, str] | None = Field(
+        None,
+        alias="KEEL_SLACK_REVIEWERS",
+        description="Who may decide from Slack, as member id and name: `U012AB3CD=Dana Lee, U045EF6GH=Sam Okafor`.",
+    )
+
+    @field_validator("reviewers", mode="before")
+    @classmethod
+    def read_pairs(cls, value: str) -> dict[str, str]:
+        pairs = [REVIEWER.fullmatch(pair) for pair in re.split("[,;\n]", value) if pair.strip()]
+        if not all(pairs):
+            raise ValueError("write MEMBER_ID=Name for each reviewer, separated by commas; an id starts with U or W")
+        return {pair[1]: " ".join(pair[2].split()) for pair in pairs if pair}

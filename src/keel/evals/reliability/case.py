@@ -40,9 +40,11 @@ def _only_policy(settings: dict[str, str | float | bool]) -> dict[str, str | flo
     allowed = names_of(*POLICY) | {"KEEL_DRY_RUN", "KEEL_OPERATION_MAX_ATTEMPTS"}
     if stray := set(settings) - allowed:
         raise ValueError(f"a case cannot set {min(stray)}; it can set {', '.join(sorted(allowed))}")
+    config = Config({name: str(value) for name, value in settings.items()})
     try:
-        for section in (*POLICY, RuntimeSettings):
-            Config({name: str(value) for name, value in settings.items()}).read(section)
+        config.read(RuntimeSettings)
+        for section in POLICY:
+            config.read(section)
     except KeelError as error:
         raise ValueError(error.message) from None
     return settings
