@@ -1,8 +1,6 @@
-"""What every source's reads share: trying again within a time limit, and going side by side."""
+"""What every source's reads share: a usage reading, and trying again within a time limit."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple, TypeVar
@@ -11,8 +9,6 @@ from keel.runtime.context import Context
 from keel.runtime.errors import RETRYABLE, Transient
 
 T = TypeVar("T")
-
-MOST_AT_ONCE = 8
 
 
 class SeatCount(NamedTuple):
@@ -49,10 +45,3 @@ BRIEF = Patience(attempts=2, seconds=3)
 """For one account: its task holds a worker, and the runtime can try again later."""
 PATIENT = Patience(attempts=6, seconds=120)
 """For the whole book: giving up on one page wastes all the pages before it."""
-
-
-def together(jobs: Iterable[Callable[[], T]]) -> list[T]:
-    """Run the jobs at once, each inside the caller's trace."""
-    with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
-        futures = [pool.submit(copy_context().run, job) for job in jobs]
-        return [future.result() for future in futures]

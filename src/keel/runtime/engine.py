@@ -41,7 +41,7 @@ class Engine:
         def advance_task(task_id: str, limit: int | None = None) -> int:
             return run(task_id, limit) if run else advance(context, task_id, limit)
 
-        self.advance = advance_task
+        self.advance, self._is_shared = advance_task, shared
         DBOS.listen_queues([QUEUE] if shared else [])
         DBOS.launch()
         if shared:
@@ -68,4 +68,5 @@ class Engine:
             DBOS.delete_workflows([workflow.workflow_id for workflow in old])
 
     def close(self) -> None:
-        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=2)
+        # A queued advance records its end just after it returns. Waiting for that takes a whole second.
+        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=2 if self._is_shared else 0)

@@ -1,15 +1,13 @@
 """The submit and verify advances of an approved plan: recheck the rules, then drive each action's writer."""
 
-import contextvars
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TypeVar
 
 from keel.runtime import gate, progress, proposals, steps
 from keel.runtime.action import Json, Resource
 from keel.runtime.claims import INTERRUPTIONS, Claim
-from keel.runtime.context import Context
 from keel.runtime.errors import RETRYABLE, Obsolete
 from keel.runtime.ledger import Change, Kind
 from keel.runtime.policy import Effect, covering
@@ -17,6 +15,7 @@ from keel.runtime.progress import Progress
 from keel.runtime.proposals import Assessment
 from keel.runtime.states import MAYBE_SAVED, UNFINISHED, UNSENT, State, Status
 from keel.runtime.steps import Role, StepState
+from keel.runtime.threads import together
 from keel.runtime.writer import Writer
 
 T = TypeVar("T")
@@ -40,7 +39,7 @@ class Execution:
         if sent := self._due(Status.SENT):
             started = self.context.clock.now()
             with self.context.span("read writes back", kind="step"):
-                self._each(Writer.verify, sent)
+                _each(Writer.verify, sent)
             self._conclude(verifying_since=started)
             return True
         if self.context.settings.dry_run:
@@ -55,12 +54,12 @@ class Execution:
 
     def _submit(self) -> None:
         in_doubt = self._due(Status.SENDING)
-        repeatable = [writer for writer, may in zip(in_doubt, self._each(Writer.look, in_doubt), strict=True) if may]
+        repeatable = [writer for writer, may in zip(in_doubt, _each(Writer.look, in_doubt), strict=True) if may]
         waiting = self._recheck([writer for writer in self._due(*UNSENT) if not self._held_up(writer)], repeatable)
         while ready := [writer for writer in waiting if not self._awaits_link(writer)]:
             waiting = [writer for writer in waiting if writer not in ready]
             with self.context.span("send writes", kind="step"):
-                self._each(lambda writer: writer.send(self._links()), ready)
+                _each(lambda writer: writer.send(self._links()), ready)
 
     def _recheck(self, unsent: list[Writer], repeatable: list[Writer]) -> list[Writer]:
         """Run the rules on fresh facts, and return the actions that may go now."""
@@ -209,23 +208,9 @@ class Execution:
     def _links(self) -> dict[str, Resource]:
         return {e.type: Resource(**e.resource) for e in self._having(Status.SENT, Status.VERIFIED) if e.resource}
 
-    def _each(self, work: Callable[[Writer], T], writers: list[Writer]) -> list[T]:
-        """Do the work for all at once. Every writer finishes before any error is raised."""
-        if len(writers) < 2:
-            return [work(writer) for writer in writers]
-        pool = self.context.use(_Threads)
-        futures = [pool.submit(contextvars.copy_context().run, work, writer) for writer in writers]
-        for future in futures:
-            future.exception()
-        return [future.result() for future in futures]
 
-
-class _Threads(ThreadPoolExecutor):
-    def __init__(self, context: Context) -> None:
-        super().__init__(max_workers=context.settings.concurrency * 8, thread_name_prefix="keel-write")
-
-    def close(self) -> None:
-        self.shutdown(wait=False)
+def _each(work: Callable[[Writer], T], writers: list[Writer]) -> list[T]:
+    return together(partial(work, writer) for writer in writers)
 
 
 def _explain(entries: list[Progress]) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from keel.apps.document import CASE_PAGE, Document, Span
 from keel.apps.notion import blocks, client
@@ -11,6 +11,7 @@ from keel.apps.notion.settings import NotionSettings
 from keel.apps.text import cut, one_line
 from keel.runtime.action import Json, Resource, Write
 from keel.runtime.errors import Mismatch, Undone
+from keel.runtime.threads import together
 
 if TYPE_CHECKING:
     from keel.runtime.context import Context
@@ -55,8 +56,12 @@ class CreateNotionPage(Document):
 
     def verify(self, context: Context, write: Write, resource: Resource) -> Json:
         sent = write.payload
+        reads: list[Callable[[], Any]] = [
+            lambda: client.read_page(context, resource.id),
+            lambda: _content(context, resource.id),
+        ]
         try:
-            page = client.read_page(context, resource.id)
+            page, content = together(reads)
         except client.PageNotFound:
             raise Mismatch("Notion does not have the page that it accepted") from None
         if client.is_discarded(page):
@@ -66,12 +71,18 @@ class CreateNotionPage(Document):
         title = blocks.plain(page["properties"]["title"]["title"])
         if title != blocks.plain(sent["properties"]["title"]["title"]):
             raise Mismatch("The Notion page has a different title from the one sent")
-        content = blocks.outline(client.children(context, resource.id))
         # A reader may have added lines already. What was sent must all be there, in order.
         remaining = iter(content)
         if not all(block in remaining for block in blocks.outline(sent["children"])):
             raise Mismatch("The Notion page has different content from what was sent")
         return {"title": title, "parent": page["parent"]["page_id"], "blocks": len(content)}
+
+
+def _content(context: Context, page_id: str) -> Sequence[object]:
+    try:
+        return blocks.outline(client.children(context, page_id))
+    except client.PageNotFound:
+        return []  # The page itself says whether it is missing or in the trash.
 
 
 def _marker(key: str) -> str:

@@ -3,10 +3,11 @@
 from functools import partial
 
 from keel.apps.health import Check
-from keel.apps.reading import BRIEF, together
+from keel.apps.reading import BRIEF
 from keel.apps.stripe.settings import StripeSettings
 from keel.runtime.context import Context
 from keel.runtime.errors import Refused
+from keel.runtime.threads import together
 
 RESOURCES = ("customers", "subscriptions", "invoices", "prices", "coupons")
 

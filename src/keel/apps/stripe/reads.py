@@ -6,12 +6,13 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from keel.apps.reading import Patience, together
+from keel.apps.reading import Patience
 from keel.apps.stripe.billing import RUNNING, Billing, summarise
 from keel.apps.stripe.client import Client
 from keel.apps.stripe.mrr import Json
 from keel.runtime.context import Context
 from keel.runtime.errors import NotFound
+from keel.runtime.threads import together
 
 RECENT = timedelta(days=90)
 """An invoice older than this matters only while it is open."""

@@ -7,7 +7,6 @@ from typing import Protocol
 
 from keel.apps.linear.settings import LinearSettings
 from keel.apps.posthog import PostHogSettings
-from keel.apps.reading import together
 from keel.apps.stripe.settings import StripeSettings
 from keel.apps.usage_sql import UsageSqlSettings
 from keel.churn.book.records import Account
@@ -18,6 +17,7 @@ from keel.churn.live.tickets import LinearSource
 from keel.churn.live.usage import PostHogSource, SqlSource
 from keel.runtime.context import Context
 from keel.runtime.errors import RETRYABLE, KeelError
+from keel.runtime.threads import together
 
 Progress = Callable[[str, int], None]
 """Told a source's name, and how many records it has given so far."""

@@ -1,8 +1,7 @@
 """Opening candidates, and giving each its fate."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 from keel.apps.models import Model
@@ -16,6 +15,7 @@ from keel.citations.research.support import as_evidence, weigh
 from keel.citations.research.text import Document
 from keel.runtime.context import Context
 from keel.runtime.errors import Refused, Transient
+from keel.runtime.threads import together
 
 KINDS: dict[str, Kind] = {
     "ScholarlyArticle": "journal",
@@ -44,9 +44,8 @@ class Examiner:
     def verify(self, candidates: list[Candidate]) -> list[Candidate]:
         """Open every candidate that is still waiting, all at once, and judge those that may be cited."""
         waiting = [candidate for candidate in candidates if candidate.fate in ("found", "unavailable")]
-        with ThreadPoolExecutor(len(waiting) or 1) as pool:
-            opening = [pool.submit(copy_context().run, self._open, candidate) for candidate in waiting]
-        opened = {candidate.url: future.result() for candidate, future in zip(waiting, opening, strict=True)}
+        outcomes = together(partial(self._open, candidate) for candidate in waiting)
+        opened = {candidate.url: outcome for candidate, outcome in zip(waiting, outcomes, strict=True)}
         settled = {url: outcome for url, outcome in opened.items() if isinstance(outcome, Candidate)}
         pages = {url: outcome for url, outcome in opened.items() if isinstance(outcome, Page)}
         documents = [as_evidence(page.text, _heading(page)) for page in pages.values()]
