@@ -80,7 +80,7 @@ def flagged_on(
     with reading(context) as connection:
         ids = account_ids(connection)
         sample = baseline_sample(connection, ids)
-        baselines = {day: Baseline.learn(by_week(sample, day.toordinal())) for day in dates}
+        baselines = {day: Baseline.learn(by_week(sample, day.toordinal()), settings.onset_rule) for day in dates}
         done = 0
         for dossiers, series in in_batches(connection, ids):
             report(

@@ -39,15 +39,14 @@ class Assessor:
         weeks = by_week([series.get(dossier.account.id, NO_READINGS) for dossier in dossiers], self.last_day)
         allows_for_noise = self.settings.onset_rule == "likelihood"
         declines = by_likelihood(weeks, self.baseline) if allows_for_noise else by_walking_back(weeks)
-        dip = self.baseline.season.dip if allows_for_noise else None
         recent = weeks.seats[:, -SPARKLINE_WEEKS:]
-        adjusted = recent / self.baseline.season.during(weeks)[0][:, -SPARKLINE_WEEKS:] if dip else recent
+        adjusted = recent / self.baseline.season.during(weeks)[0][:, -SPARKLINE_WEEKS:]
         has_usage = (weeks.seen.sum(axis=1) >= FEWEST_READINGS).tolist()
         rows = zip(_counts(recent), _counts(adjusted), has_usage, weeks.days[:, -1].tolist(), strict=True)
         for dossier, decline, (seats, fair_seats, known, last_day) in zip(dossiers, declines, rows, strict=True):
             account = dossier.account
             mrr_usd = self.settings.to_usd(account.mrr, account.currency)
-            diagnosis = diagnose(decline, dossier.tickets, self.classifier, dip, has_usage=known)
+            diagnosis = diagnose(decline, dossier.tickets, self.classifier, self.baseline.season.dip, has_usage=known)
             signals = Signals(
                 account=account,
                 mrr_usd=mrr_usd,

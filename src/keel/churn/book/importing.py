@@ -18,7 +18,7 @@ from keel.churn.book.files.rows import KnownAccounts, Row
 from keel.churn.book.files.sheets import Sheet, quote, read_sheet
 from keel.churn.book.records import IMPORTED
 from keel.churn.book.refresh import mark_covered, rank_book
-from keel.churn.book.series import load_series, overlay, usage_row
+from keel.churn.book.series import load_series, overlay, save_series
 from keel.churn.book.store import ACCOUNTS, INVOICES, TICKETS, all_accounts, record_row
 from keel.churn.diagnosis.weeks import Series
 from keel.runtime.context import Context
@@ -34,6 +34,7 @@ class Upload:
 
     rows: dict[str, list[Row]] = field(default_factory=dict)
     usage: dict[str, Series] = field(default_factory=dict)
+    headers: dict[str, set[str]] = field(default_factory=dict)
     files: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What a person should know about how the files were read."""
@@ -49,7 +50,7 @@ def import_files(context: Context, path: Path, options: ImportOptions, report: C
     report("Saving and ranking")
     with tables.writing(context) as connection:
         for kind, rows in upload.rows.items():
-            _save_records(connection, kind, rows, now)
+            _save_records(connection, kind, rows, upload.headers[kind], now)
         _save_usage(connection, upload.usage, now)
         mark_covered(connection, upload.rows.keys() & {TICKETS, INVOICES})
         rank_book(context, connection)
@@ -57,7 +58,7 @@ def import_files(context: Context, path: Path, options: ImportOptions, report: C
 
 
 def _read(context: Context, path: Path, options: ImportOptions, report: Callable[[str], None]) -> Upload:
-    upload, headers = Upload(), set()
+    upload = Upload()
     sources = find_sources(path, upload.notes)
     names = {account.id: account.name for account in all_accounts(context)}
     if ACCOUNTS not in sources and not names:
@@ -65,9 +66,8 @@ def _read(context: Context, path: Path, options: ImportOptions, report: Callable
     for kind, source in sources.items():
         report(f"Reading {source}")
         cells = Cells(read_sheet(source, options, upload.notes), options)
-        headers |= {spelling(column.header) for column in cells.sheet.columns}
+        upload.headers[kind] = {spelling(column.header) for column in cells.sheet.columns}
         upload.files.append(str(source))
-        _note_unused_columns(cells.sheet, upload.notes)
         if kind == ACCOUNTS:
             upload.rows[kind] = parse.account_rows(cells, upload.notes)
             names |= {
@@ -75,6 +75,8 @@ def _read(context: Context, path: Path, options: ImportOptions, report: Callable
             }
         else:
             _read_activity(cells, KnownAccounts(names), upload)
+        _note_unused_columns(cells.sheet, upload)
+    headers = set().union(*upload.headers.values())
     if unmatched := [header for header in options.mapping if spelling(header) not in headers]:
         raise BadInput(f"--map names {quote(unmatched[0])}, but no file has that header", fix="Check its spelling.")
     tomorrow = context.clock.now().date().toordinal() + 1
@@ -94,15 +96,17 @@ def _read_activity(cells: Cells, known: KnownAccounts, upload: Upload) -> None:
         upload.rows[kind] = (parse.ticket_rows if kind == TICKETS else parse.invoice_rows)(cells, known)
 
 
-def _note_unused_columns(sheet: Sheet, notes: list[str]) -> None:
+def _note_unused_columns(sheet: Sheet, upload: Upload) -> None:
     used = {spelling(sheet.columns[at].header) for at in sheet.positions.values()}
+    for row in upload.rows.get(sheet.source.kind, [])[:1]:
+        used.update(row.get("restrictions", ()))
     unused = [quote(one.header) for one in sheet.columns if one.header and spelling(one.header) not in used]
     if unused:
         more = f" and {len(unused) - 8} more" if len(unused) > 8 else ""
-        notes.append(f"{sheet.source}: columns that are not part of the book: {', '.join(unused[:8])}{more}.")
+        upload.notes.append(f"{sheet.source}: columns not used: {', '.join(unused[:8])}{more}.")
 
 
-def _save_records(connection: sa.Connection, kind: str, rows: Sequence[Row], now: datetime) -> None:
+def _save_records(connection: sa.Connection, kind: str, rows: Sequence[Row], headers: set[str], now: datetime) -> None:
     """A column that the file lacks keeps its old value, so that a narrower export cannot erase a tag."""
     column = tables.records.c
     own = (column.kind == kind, column.source == IMPORTED)
@@ -117,8 +121,12 @@ def _save_records(connection: sa.Connection, kind: str, rows: Sequence[Row], now
     read_at = now.isoformat()
 
     def updated(row: Row) -> Row:
-        old = replaced.get((row["account_id"], row.get("id", "")))
-        return {**(json.loads(old) if old else {}), **row, "read_at": read_at}
+        stored = replaced.get((row["account_id"], row.get("id", "")))
+        old = json.loads(stored) if stored else {}
+        # Only the column that imposed a restriction can lift it.
+        standing = {header: tag for header, tag in old.get("restrictions", {}).items() if header not in headers}
+        imposed = {header: tag for header, tag in row.get("restrictions", {}).items() if tag}
+        return {**old, **row, "restrictions": standing | imposed, "read_at": read_at}
 
     for start in range(0, len(rows), BATCH):
         batch = [record_row(kind, IMPORTED, updated(row)) for row in rows[start : start + BATCH]]
@@ -133,10 +141,8 @@ def _save_usage(connection: sa.Connection, usage: Mapping[str, Series], now: dat
         if again := saved.intersection(ids):
             earlier = load_series(connection, own, tables.usage.c.account_id.in_(again))
             connection.execute(tables.usage.delete().where(own, tables.usage.c.account_id.in_(again)))
-        merged = ((id_, overlay(earlier[id_], usage[id_]) if id_ in earlier else usage[id_]) for id_ in ids)
-        connection.execute(
-            tables.usage.insert(), [usage_row(id_, IMPORTED, series, now, None) for id_, series in merged]
-        )
+        merged = {id_: overlay(earlier[id_], usage[id_]) if id_ in earlier else usage[id_] for id_ in ids}
+        save_series(connection, IMPORTED, merged, now)
 
 
 def _batches(ids: list[str]) -> Iterator[list[str]]:

@@ -1,5 +1,6 @@
 """Storing what a live source has just read."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import datetime
@@ -9,8 +10,9 @@ import sqlalchemy as sa
 from keel.churn.book import tables
 from keel.churn.book.records import Account, Invoice, Ticket, Usage
 from keel.churn.book.refresh import mark_covered, rank_account, rank_book
-from keel.churn.book.series import to_series, usage_row
+from keel.churn.book.series import save_series, to_series
 from keel.churn.book.store import ACCOUNTS, INVOICES, TICKETS, WAS_READ, RecordRow, record_row
+from keel.churn.diagnosis.weeks import Series
 from keel.runtime.context import Context
 
 
@@ -69,13 +71,12 @@ def _storable(value: object) -> object:
     return value.replace("\0", "").encode(errors="replace").decode() if isinstance(value, str) else value
 
 
-def _save_usage(connection: sa.Connection, source: str, series: list[Usage], now: datetime) -> None:
-    rows = {
-        one.account_id: usage_row(one.account_id, source, to_series(one.readings), one.read_at or now, one.url)
-        for one in series
-    }
-    if rows:
-        connection.execute(tables.usage.insert(), list(rows.values()))
+def _save_usage(connection: sa.Connection, source: str, usage: list[Usage], now: datetime) -> None:
+    by_origin: dict[tuple[datetime, str | None], dict[str, Series]] = defaultdict(dict)
+    for one in {one.account_id: one for one in usage}.values():
+        by_origin[one.read_at or now, one.url][one.account_id] = to_series(one.readings)
+    for (read_at, url), series in by_origin.items():
+        save_series(connection, source, series, read_at, url)
 
 
 def _forget(

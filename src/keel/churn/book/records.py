@@ -1,6 +1,7 @@
 """What Keel knows about a customer. Every record says where it came from and when it was read."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache
@@ -30,7 +31,7 @@ SETTLED_STATUSES = frozenset(
 @lru_cache(maxsize=4096)
 def words(text: str) -> str:
     """Text reduced to lower-case words, so that `Past_Due` and `past-due` compare equal."""
-    return re.sub(r"[\W_]+", " ", text.casefold()).strip()
+    return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", text).casefold()).strip()
 
 
 def restricts_contact(text: str) -> bool:

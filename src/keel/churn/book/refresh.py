@@ -1,12 +1,12 @@
 """Keeps the stored ranking in step with the records. Everything here runs inside `tables.writing`."""
 
-import json
 from collections.abc import Iterable
 from datetime import date
 from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic_core import to_json
 
 from keel.churn.book.assess import Assessor, account_ids, baseline_sample, in_batches
 from keel.churn.book.freshness import fingerprint, search_key
@@ -19,12 +19,11 @@ from keel.churn.diagnosis.onset import Baseline
 from keel.churn.diagnosis.weeks import by_week
 from keel.runtime.context import Context
 
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
 
 def rank_book(context: Context, connection: sa.Connection) -> None:
     ranked_for, today, ids = fingerprint(context), context.clock.now().date(), account_ids(connection)
-    baseline = Baseline.learn(by_week(baseline_sample(connection, ids), _last_day(today)))
+    sample = by_week(baseline_sample(connection, ids), _last_day(today))
+    baseline = Baseline.learn(sample, context.config.read(BookSettings).onset_rule)
     connection.execute(state.update().values(ranked_for=ranked_for, baseline=baseline.to_json()))
     assessor = load_assessor(context, connection)
     connection.execute(ranking.delete())
@@ -89,5 +88,5 @@ def _row(found: Assessment) -> tuple[Any, ...]:
         cause and cause.id,
         cause and cause.title,
         cause and cause.fault_class,
-        _encode(found.summary()),
+        to_json(found.summary(), ensure_ascii=True).decode(),
     )

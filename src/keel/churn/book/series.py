@@ -1,13 +1,14 @@
 """Usage series in and out of the database."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
 from keel.churn.book.records import IMPORTED, Reading
-from keel.churn.book.tables import usage
+from keel.churn.book.tables import insert_rows, usage
 from keel.churn.diagnosis.weeks import Series
 
 SAME_WEEK_DAYS = 3
@@ -38,11 +39,18 @@ def load_series(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> di
     return found
 
 
-def sorted_by_standing(connection: sa.Connection, query: sa.Select) -> Iterable[sa.Row]:
+def sorted_by_standing(connection: sa.Connection, query: sa.Select[Any, Any, Any]) -> Iterable[sa.Row[Any, Any, Any]]:
     """Imported rows first, and the most recently read live ones last."""
     return connection.execute(query.order_by(usage.c.source != IMPORTED, usage.c.read_at)).all()
 
 
-def usage_row(account_id: str, source: str, series: Series, read_at: datetime, url: str | None) -> dict[str, object]:
-    days, seats = series.days.astype("<i8", copy=False).tobytes(), series.seats.astype("<f8", copy=False).tobytes()
-    return {"account_id": account_id, "source": source, "url": url, "read_at": read_at, "days": days, "seats": seats}
+def save_series(
+    connection: sa.Connection, source: str, series: Mapping[str, Series], read_at: datetime, url: str | None = None
+) -> None:
+    convert = usage.c.read_at.type.dialect_impl(connection.dialect).bind_processor(connection.dialect)
+    moment = convert(read_at) if convert else read_at
+    rows = [
+        (account_id, source, url, moment, np.asarray(days, "<i8").tobytes(), np.asarray(seats, "<f8").tobytes())
+        for account_id, (days, seats) in series.items()
+    ]
+    insert_rows(connection, usage, rows)

@@ -1,6 +1,5 @@
 """Records in and out of the database, and how one account's imported and live records combine."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
@@ -9,6 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic_core import from_json, to_json
 
 from keel.churn.book.records import IMPORTED, Account, Invoice, Ticket, words
 from keel.churn.book.tables import reading, records
@@ -23,8 +23,6 @@ LIVE_STANDS = ("renewal_date", "cancels_on", "cancellation_reason", "churned_at"
 LIVE_FILLS_IN = ("name", "contact_email", "owner", "domain", "timezone", "last_contacted")
 
 RecordRow = tuple[str, str, str, str, str]
-
-_encode = json.JSONEncoder(separators=(",", ":"), default=lambda moment: moment.isoformat()).encode
 
 
 @dataclass(slots=True)
@@ -41,12 +39,12 @@ class Dossier:
 def record_row(kind: str, source: str, fields: dict[str, Any]) -> RecordRow:
     """`fields` has the record's `account_id`, and its `id` unless it is the account."""
     kept = {name: value for name, value in fields.items() if value or value == 0}
-    return kept.pop("account_id"), kind, source, kept.pop("id", ""), _encode(kept)
+    return kept.pop("account_id"), kind, source, kept.pop("id", ""), to_json(kept).decode()
 
 
 def load_dossiers(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[Dossier]:
     rows = connection.execute(sa.select(records).where(*where).order_by(*records.primary_key)).all()
-    decoded = json.loads(f"[{','.join([row[4] for row in rows])}]")
+    decoded = from_json(f"[{','.join([row[4] for row in rows])}]")
     dossiers = []
     pairs = ((*row[:4], fields) for row, fields in zip(rows, decoded, strict=True))
     for _, own in groupby(pairs, itemgetter(0)):
@@ -80,7 +78,8 @@ def _dossier(rows: Iterable[tuple[Any, ...]]) -> Dossier | None:
             fields[name] = date.fromisoformat(fields[name][:10])
         fields["read_at"] = datetime.fromisoformat(fields["read_at"])
         if kind == ACCOUNTS:
-            fields["tags"] = tuple(dict.fromkeys([*fields.get("tags", ()), *fields.pop("restrictions", ())]))
+            restrictions = fields.pop("restrictions", {}).values()
+            fields["tags"] = tuple(dict.fromkeys([*fields.get("tags", ()), *restrictions]))
             versions.append(Account(id=account_id, source=source, **fields))
         elif kind == TICKETS:
             fields["labels"] = tuple(fields.get("labels", ()))

@@ -45,7 +45,7 @@ class SharedDip:
     depth: float
     ongoing: bool
     discounted: bool
-    """False when it has gone on too long to be a holiday, so that accounts are judged on their own readings."""
+    """False under the walk-back rule, or when it has gone on too long to be a holiday."""
 
     @property
     def summary(self) -> str:

@@ -10,11 +10,12 @@ from keel.churn.diagnosis.findings import Decline, SharedDip
 from keel.churn.diagnosis.noise import Noise, measure_noise
 from keel.churn.diagnosis.season import Season, find_season
 from keel.churn.diagnosis.shapes import SMALLEST_FALL, fit_shapes
-from keel.churn.diagnosis.weeks import WEEKS, Floats, Ints, Weeks
+from keel.churn.diagnosis.weeks import WEEKS, Flags, Floats, Ints, Weeks
 
 FEWEST_READINGS = 3
 FALLING_WEEKS = 2
-CONVINCING = 0.5
+CONVINCING = 0.35
+"""Below a half, because a missed decline costs more than a needless look."""
 NEGLIGIBLE = 0.02
 BATCH = 128
 """Accounts fitted at a time: few enough for the processor's cache."""
@@ -28,9 +29,9 @@ class Baseline:
     noise: Noise
 
     @classmethod
-    def learn(cls, weeks: Weeks) -> Self:
+    def learn(cls, weeks: Weeks, rule: str) -> Self:
         weeks = weeks[(weeks.seats > 0).sum(axis=1) >= FEWEST_READINGS]
-        season = find_season(weeks)
+        season = find_season(weeks, discount=rule == "likelihood")
         kept, _ = season.during(weeks)
         return cls(season, measure_noise(weeks.seats / kept))
 
@@ -45,11 +46,12 @@ class Baseline:
 
 
 def by_likelihood(weeks: Weeks, baseline: Baseline) -> list[Decline | None]:
-    """Each account's decline, where that is more probable than all other stories together."""
+    """Each account's decline, where one is probable enough."""
     declines: list[Decline | None] = [None] * len(weeks.seats)
     kept, spread = baseline.season.during(weeks)
     seen = weeks.seen
-    first_week = np.where(seen.sum(axis=1) >= FEWEST_READINGS, seen.argmax(axis=1), WEEKS)
+    worth_fitting = (seen.sum(axis=1) >= FEWEST_READINGS) & _below_peak(weeks.seats / kept)
+    first_week = np.where(worth_fitting, seen.argmax(axis=1), WEEKS)
     for first in set(first_week.tolist()) - {WEEKS}:
         alike = np.flatnonzero(first_week == first)
         for rows in np.split(alike, range(BATCH, len(alike), BATCH)):
@@ -63,6 +65,20 @@ def by_likelihood(weeks: Weeks, baseline: Baseline) -> list[Decline | None]:
     return declines
 
 
+def _below_peak(seats: Floats) -> Flags:
+    """Whether the last readings are under the best six-week average at all. Many accounts need no closer look."""
+    sums, counts = np.nancumsum(seats, axis=1), (~np.isnan(seats)).cumsum(axis=1)
+    sums[:, 6:], counts[:, 6:] = sums[:, 6:] - sums[:, :-6], counts[:, 6:] - counts[:, :-6]
+    below: Flags = _lately(seats) < (1 - SMALLEST_FALL / 2) * (sums / np.maximum(1, counts)).max(axis=1)
+    return below
+
+
+def _lately(seats: Floats) -> Floats:
+    last = seats[:, -FALLING_WEEKS:]
+    mean: Floats = np.nansum(last, axis=1) / np.maximum(1, (~np.isnan(last)).sum(axis=1))
+    return mean
+
+
 def _is_a_trend(seats: Floats) -> Floats:
     """1 for each week that has enough readings after it to tell a decline from one bad week."""
     seen = ~np.isnan(seats)
@@ -71,16 +87,19 @@ def _is_a_trend(seats: Floats) -> Floats:
     return trend
 
 
-def _still_down(seats: Floats, before: Floats, fall: Floats) -> Any:
+def _still_down(seats: Floats, before: Floats, fall: Floats) -> Flags:
     """Guards against a long or uneven dip, which none of the shapes describes, being read as a decline."""
-    return np.nanmean(seats[:, -2:], axis=1) < before * (1 - fall / 4)
+    return _lately(seats) < before * (1 - fall / 4)
 
 
 def _describe(onsets: Floats, seats: Floats, days: Ints, before: Floats, fall: Floats) -> list[Decline]:
     onsets = onsets / onsets.sum(axis=1, keepdims=True)
     onsets = np.where(onsets >= NEGLIGIBLE, onsets, 0)
     onsets /= onsets.sum(axis=1, keepdims=True)
-    earliest, middle, latest = ((onsets.cumsum(axis=1) >= share).argmax(axis=1) for share in (0.05, 0.5, 0.95))
+    earliest, latest = ((onsets.cumsum(axis=1) >= share).argmax(axis=1) for share in (0.05, 0.95))
+    # The week most likely to be right or only one out.
+    beside = np.pad(onsets, ((0, 0), (1, 1)))
+    middle = np.clip((1.2 * onsets + beside[:, :-2] + beside[:, 2:]).argmax(axis=1), earliest, latest)
     # In a gap, the last healthy reading is the one before it.
     last_read = np.maximum.accumulate(np.where(np.isnan(seats), 0, days), axis=1)
     rows = np.arange(len(days))

@@ -36,7 +36,8 @@ class Season:
         return np.array([*self.kept, 1.0])[column], np.array([*self.spread, 0.0])[column]
 
 
-def find_season(weeks: Weeks) -> Season:
+def find_season(weeks: Weeks, *, discount: bool) -> Season:
+    """Without `discount`, a dip is reported but not allowed for."""
     # Not the very latest date: a few accounts may have been read more recently than the rest.
     last_day = int(np.quantile(weeks.days[:, -1], 0.75, method="higher")) if len(weeks.days) else 0
     seats = _on_one_calendar(weeks, last_day)
@@ -50,7 +51,8 @@ def find_season(weeks: Weeks) -> Season:
         end = start + len(shares)
         typical = [float(np.median(share)) for share in shares]
         is_season = len(shares) <= SEASON_WEEKS and len(shares[0]) >= SEASON_ACCOUNTS and min(typical) >= SEASON_KEEPS
-        discounted = len(shares) <= HOLIDAY_WEEKS or is_season or (end < WEEKS and len(shares) <= SEASON_WEEKS)
+        has_passed = end < WEEKS and len(shares) <= SEASON_WEEKS
+        discounted = discount and (len(shares) <= HOLIDAY_WEEKS or is_season or has_passed)
         if discounted:
             everyday = _scatter(_shares(seats, start - 1, start - 1))
             kept[start:end] = [max(share, 0.02) for share in typical]
@@ -60,8 +62,7 @@ def find_season(weeks: Weeks) -> Season:
             ]
         first, last = (date.fromordinal(last_day - 7 * (WEEKS - 1 - column)) for column in (start, end - 1))
         dip = SharedDip(first, last, round(1 - min(typical), 2), ongoing=end == WEEKS, discounted=discounted)
-        if discounted:
-            seats[:, start:end] /= kept[start:end]
+        seats[:, start:end] /= kept[start:end]
         week = end + 1
     return Season(last_day, kept, spread, dip)
 

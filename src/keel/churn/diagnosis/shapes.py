@@ -6,6 +6,7 @@ at once by generalised least squares, and compared by how probable they make the
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +20,9 @@ DIP_WEEKS = (1, 2, 3, 4, 6, 9)
 LASTING, PASSING, GROWING = 0.25, 0.15, 0.15
 UNFINISHED = 0.3
 """The share of lasting changes that have not levelled off."""
-GROWTH_RANGE = 1.0
-"""Growth over the whole series is taken to be anything up to this multiple of the account's size."""
+HALF_LIFE_WEEKS = 12
+"""A change that old is half as probable as a new one: by now the account would often have left or recovered."""
+LARGEST_LOG_ODDS, TINY, BLOCK = 600, 1e-9, 16
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,9 @@ def shapes_for(length: int) -> Shapes:
         shares = [(1 - UNFINISHED) / span / sum(1 / other for other in spans) for span in spans]
         for span, share in zip([*spans, remaining], [*shares, 1 - sum(shares)], strict=True):
             curves.append(np.clip((week - onset) / span, 0, 1))
-            priors.append(LASTING * share / (length - 1))
+            priors.append(share * 0.5 ** (remaining / HALF_LIFE_WEEKS))
             onsets.append(onset)
+    priors = list(LASTING * np.array(priors) / sum(priors))
     dips = [(week >= start) & (week < start + span) for span in DIP_WEEKS for start in range(1, length - span)]
     priors += [PASSING / len(dips)] * len(dips)
     return Shapes(np.array([*curves, *dips], dtype=float).T.copy(), np.array(priors), np.array(onsets))
@@ -76,82 +79,99 @@ class Precision:
         return product
 
     def squares(self, curves: Floats) -> Floats:
-        squares: Floats = self.diagonal @ curves**2 + self.beside @ (2 * curves[1:] * curves[:-1])
-        return squares
+        return _product(self.diagonal, curves**2) + _product(self.beside, 2 * curves[1:] * curves[:-1])
+
+
+class Moments(NamedTuple):
+    """Noise-weighted means, and sums of products about them, of the readings y, time t and each shape g."""
+
+    y: Floats
+    t: Floats
+    g: Floats
+    yy: Floats
+    ty: Floats
+    tt: Floats
+    gy: Floats
+    gt: Floats
+    gg: Floats
+
+
+class Story(NamedTuple):
+    """For each account and lasting shape: its odds, the level at the onset, and the change since."""
+
+    odds: Floats
+    level: Floats
+    change: Floats
+
+
+class Judge:
+    """How probable a fit makes the readings. Each account's noise level is integrated out, with the book's as prior."""
+
+    def __init__(self, noise: Noise, seen: Flags, size: Floats, flat_misfit: Floats) -> None:
+        self.weight, self.flat = noise.weight, noise.weight + flat_misfit
+        self.power = (noise.weight + seen.sum(axis=1, keepdims=True) - 1) / 2
+        self.reach = self.power * size[:, None] ** 2 / np.pi
+
+    def odds(self, misfit: Floats, *coefficients: Floats) -> Floats:
+        """Against a flat line. A free coefficient costs the share of its range, the account's size, that misfits."""
+        scale = self.weight + np.maximum(misfit, 0)
+        odds: Floats = np.exp(np.minimum(self.power * np.log(self.flat / scale), LARGEST_LOG_ODDS))
+        for squares in coefficients:
+            odds /= np.sqrt(1 + squares * self.reach / scale)
+        return odds
 
 
 def fit_shapes(seats: Floats, kept: Floats, spread: Floats, noise: Noise) -> Fit:
     """Fit series of one length, each with at least three readings, the first and last weeks among them."""
-    seen, length = ~np.isnan(seats), seats.shape[1]
-    shapes, size = shapes_for(length), account_sizes(seats / kept)
-    lasting = len(shapes.onsets)
-    values = np.where(seen, seats / kept, 0)
-    precision = _precision(values, seen, size, kept, spread, noise)
-    power = (noise.weight + seen.sum(axis=1, keepdims=True) - 1) / 2
+    seen, time = ~np.isnan(seats), np.linspace(0, 1, seats.shape[1])
+    shapes, size, values = shapes_for(len(time)), account_sizes(seats / kept), np.where(seen, seats / kept, 0)
+    m = _moments(values, time, shapes.curves, _precision(values, seen, size, kept, spread, noise))
+    judge, lasting, plain = Judge(noise, seen, size, m.yy), slice(len(shapes.onsets)), 1 - LASTING - PASSING
 
-    def evidence(unexplained: Floats) -> Floats:
-        # The account's own noise level is integrated out, with the book's as its prior.
-        return -power * np.log(noise.weight + np.maximum(unexplained, 0))
+    step = m.gy / m.gg
+    odds = shapes.priors * (1 - GROWING) * judge.odds(m.yy - step * m.gy, m.gg)
+    level = Story(odds[:, lasting], m.y - step[:, lasting] * m.g[:, lasting], step[:, lasting])
 
-    def cost(squares: Floats, unexplained: Floats, reach: float) -> Floats:
-        # What a free coefficient costs: the share of its plausible range that fits the readings.
-        width = np.pi * (noise.weight + np.maximum(unexplained, 0)) / power / (reach * size[:, None]) ** 2
-        return -0.5 * np.log1p(squares / width)
+    # The lasting shapes again, on top of steady growth. A falling trend is no backdrop: it is a slide, counted above.
+    trend, gt, onset = m.ty / m.tt, m.gt[:, lasting], time[shapes.onsets]
+    gg, gy = np.maximum(m.gg[:, lasting] - gt**2 / m.tt, TINY * m.tt), m.gy[:, lasting] - gt * trend
+    step, misfit = gy / gg, m.yy - trend * m.ty
+    growth = trend - step * gt / m.tt
+    grown = Story(
+        shapes.priors[lasting] * GROWING * (growth > 0) * judge.odds(misfit - step * gy, gg, m.tt),
+        m.y - step * m.g[:, lasting] + growth * (onset - m.t),
+        step + growth * (1 - onset),
+    )
 
-    # Take the level out of everything: y is the readings, t is time and g is each shape.
+    unchanged = plain * (1 - GROWING) + plain * GROWING * (trend > 0) * judge.odds(misfit, m.tt)
+    total = unchanged[:, 0] + odds.sum(axis=1) + grown.odds.sum(axis=1)
+    return _declines((level, grown), total, shapes)
+
+
+def _moments(values: Floats, time: Floats, curves: Floats, precision: Precision) -> Moments:
     ones = precision.times(np.ones_like(values))
     total = ones.sum(axis=1, keepdims=True)
-    time = np.linspace(0, 1, length)
-    mean_y, mean_t, mean_g = _dot(ones, values) / total, _dot(ones, time) / total, ones @ shapes.curves / total
+    mean_y, mean_t, mean_g = _dot(ones, values) / total, _dot(ones, time) / total, _product(ones / total, curves)
     y, t = values - mean_y, time - mean_t
     weighted_y, weighted_t = precision.times(y), precision.times(t)
-    yy, ty, tt = _dot(weighted_y, y), _dot(weighted_y, t), _dot(weighted_t, t)
-    gy, gt = weighted_y @ shapes.curves, weighted_t @ shapes.curves
-    gg = np.maximum(precision.squares(shapes.curves) - total * mean_g**2, 1e-9 * total)
-
-    plain = np.log(1 - LASTING - PASSING)
-    step = gy / gg
-    left = yy - step * gy
-    level = np.log(shapes.priors * (1 - GROWING)) + evidence(left) + cost(gg, left, 1)
-    flat = plain + np.log(1 - GROWING) + evidence(yy)
-
-    # The same again on top of steady growth. A falling trend is no backdrop: it is a slide, and counted above.
-    trend, yy_t = ty / tt, yy - ty**2 / tt
-    gg_t, gy_t = np.maximum(gg - gt**2 / tt, 1e-9 * total), gy - gt * trend
-    step_t = gy_t / gg_t
-    growth, left_t = trend - step_t * gt / tt, yy_t - step_t * gy_t
-    growing = np.log(shapes.priors * GROWING) + evidence(left_t) + cost(gg_t, left_t, 1) + cost(tt, yy_t, GROWTH_RANGE)
-    growing[growth <= 0] = -np.inf
-    steady = np.where(trend > 0, plain + np.log(GROWING) + evidence(yy_t) + cost(tt, yy_t, GROWTH_RANGE), -np.inf)
-
-    odds = np.hstack([level, growing, flat, steady])
-    odds = np.exp(odds - odds.max(axis=1, keepdims=True))
-    odds /= odds.sum(axis=1, keepdims=True)
-
-    at_onset = time[shapes.onsets]
-    step, step_t, growth, mean_g = (part[:, :lasting] for part in (step, step_t, growth, mean_g))
-    stories = (
-        (odds[:, :lasting], mean_y - step * mean_g, step),
-        (
-            odds[:, len(shapes.priors) :][:, :lasting],
-            mean_y - step_t * mean_g + growth * (at_onset - mean_t),
-            step_t + growth * (1 - at_onset),
-        ),
+    return Moments(
+        *(mean_y, mean_t, mean_g),
+        *(_dot(weighted_y, y), _dot(weighted_y, t), _dot(weighted_t, t)),
+        *(_product(weighted_y, curves), _product(weighted_t, curves)),
+        gg=np.maximum(precision.squares(curves) - total * mean_g**2, TINY * total),
     )
-    return _declines(stories, shapes, seen)
 
 
-def _declines(stories: tuple[tuple[Floats, Floats, Floats], ...], shapes: Shapes, seen: Flags) -> Fit:
-    """Add up the stories (probability, level at the onset, change since) in which usage fell far enough."""
-    onsets, before, lost = np.zeros(seen.shape), np.zeros(len(seen)), np.zeros(len(seen))
-    by_onset = np.eye(seen.shape[1])[shapes.onsets]
-    for odds, level, change in stories:
-        declining = odds * ((level > 0) & (-change >= SMALLEST_FALL * level))
-        onsets += declining @ by_onset
-        before += (declining * level).sum(axis=1)
-        lost -= (declining * change).sum(axis=1)
-    tiny = np.finfo(float).tiny
-    return Fit(onsets, before / (onsets.sum(axis=1) + tiny), np.minimum(1, lost / (before + tiny)))
+def _declines(stories: tuple[Story, ...], total: Floats, shapes: Shapes) -> Fit:
+    """Add up the stories in which usage fell far enough."""
+    declining = [
+        odds / total[:, None] * (level > 0) * (-change >= SMALLEST_FALL * level) for odds, level, change in stories
+    ]
+    before = sum(_dot(chance, story.level)[:, 0] for chance, story in zip(declining, stories, strict=True))
+    lost = sum(-_dot(chance, story.change)[:, 0] for chance, story in zip(declining, stories, strict=True))
+    firsts = np.flatnonzero(np.diff(shapes.onsets, prepend=-1))
+    onsets = np.pad(np.add.reduceat(np.add(*declining), firsts, axis=1), ((0, 0), (0, 1)))
+    return Fit(onsets, before / (onsets.sum(axis=1) + TINY), np.minimum(1, np.divide(lost, before + TINY)))
 
 
 def _precision(values: Floats, seen: Flags, size: Floats, kept: Floats, spread: Floats, noise: Noise) -> Precision:
@@ -159,10 +179,18 @@ def _precision(values: Floats, seen: Flags, size: Floats, kept: Floats, spread: 
     week = np.arange(values.shape[1])
     nearby = (np.abs(week[:, None] - week) <= 2).astype(float)
     # Fewer seats wobble less. The overall size is mixed in so that a chance low does not vouch for itself.
-    local = (values @ nearby / np.maximum(1, seen @ nearby) + size[:, None]) / 2
+    local = (_product(values, nearby) / np.maximum(1, _product(seen.astype(float), nearby)) + size[:, None]) / 2
     return Precision(variance[:, None] * local / size[:, None] / kept + (spread * local / kept) ** 2, persistence, seen)
 
 
 def _dot(left: Floats, right: Floats) -> Floats:
-    product: Floats = (left * right).sum(axis=1, keepdims=True)
+    product: Floats = np.vecdot(left, right)[:, None]
+    return product
+
+
+def _product(left: Floats, right: Floats) -> Floats:
+    """In blocks too small for BLAS to share between threads, which on a busy machine is many times slower."""
+    product = np.empty((len(left), right.shape[1]))
+    for start in range(0, len(left), BLOCK):
+        np.matmul(left[start : start + BLOCK], right, out=product[start : start + BLOCK])
     return product

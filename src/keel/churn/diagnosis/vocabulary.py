@@ -9,6 +9,7 @@ SEVERITIES = {
     "outage": 1.0,
     "data_loss": 0.9,
     "performance": 0.7,
+    "malfunction": 0.7,
     "integration": 0.6,
     "other": 0.6,
     "cosmetic": 0.5,
@@ -23,7 +24,14 @@ _PRODUCT = (
     r"(app|application|site|website|service|platform|system|server|workspace|portal|product|prod|production|api"
     r"|everything|instance|tenant|backend|console|client|environment|database|cluster|region|tool)s?"
 )
-_DURATION = r"(\d+|an?|one|two|three|five|ten|several|many) ?(s|secs?|seconds?|mins?|minutes?|hours?)"
+_EVERYONE = (
+    r"(every ?(one|body)|all (of )?(our |the )?(users|staff|employees|seats|requests)|(whole|entire) \w+|\w+ wide)"
+)
+_FAILS = (
+    rf"({_CANNOT}|fail\w*|errors?|broken?|breaks|reject\w*|refus\w*|denied|blocked|stuck|dead|exceptions?"
+    r"|(not|stopped|never|(does|do|is) ?n ?t) (work|sav|open|send|arriv|respond|updat|run)\w*)"
+)
+_DURATION = r"(\d+|half an?|an?|one|two|three|five|ten|several|many) ?(s|secs?|seconds?|mins?|minutes?|hours?)"
 
 SYMPTOMS = (
     (
@@ -50,8 +58,10 @@ SYMPTOMS = (
         "outage",
         rf"outages?|down ?time|{_PRODUCT} ((is|are|was|went|goes|been|has|completely|totally|still) )*"
         r"(down|offline|unavailable|inaccessible|dead|unusable|not (loading|responding|working|starting))"
-        r"|(?<!takes )50[23](?! (ms|seconds|rows|users))|bad gateway|unreachable|(white|blank|black) (screen|page)s?"
-        rf"|{_PRODUCT} (\w+ )?crash\w*|crash\w* (on|at|during) (launch|start\w*|open\w*|boot|load)"
+        r"|(?<!takes )50[23](?! (ms|seconds|rows|users))"
+        r"|bad gateway|gateway errors?|unreachable|(white|blank|black) (screen|page)s?"
+        rf"|{_PRODUCT} (\w+ )?(crash\w*|quits|dies|shuts down|force clos\w+|closes (itself|immediately))"
+        r"|crash\w* (on|at|during) (launch|start\w*|open\w*|boot|load)"
         rf"|{_PRODUCT} ({_CANNOT}|does ?n ?t|does not|never) (load|start|open|launch|boot)s?"
         rf"|nothing (loads|works)|{_NOBODY} (use|work|open|access|reach|connect|load)|connection refused",
     ),
@@ -64,7 +74,8 @@ SYMPTOMS = (
         "performance",
         r"slow(s|ed|er|ly|ness|ing|downs?)?|sluggish\w*|lag(s|gy|ging)?|latency|tim(e|es|ed|ing) ?outs?"
         r"|performance|perf"
-        rf"|(take|takes|took|taking|needs?|waits?|waiting) {_FEW}({_DURATION}|forever|ages|long|longer|minutes|hours)"
+        rf"|(take|takes|took|taking|needs?|waits?|waiting|loads? in)"
+        rf" {_FEW}({_DURATION}|forever|ages|long|longer|minutes|hours)"
         rf"|{_DURATION} to (load|open|save|render|respond|appear|run|finish)|(load|loading|response|wait) times?"
         r"|hang(s|ing)?|freez(e|es|ing)|frozen|unresponsive|crawl(s|ing)|spins|spinning|stall(s|ed|ing)?|stutter\w*"
         r"|grind(s|ing)|glacial\w*|degrad\w+|high (cpu|memory)|memory leak|stuck loading|never finish\w*",
@@ -75,14 +86,16 @@ TOPICS = (
     (
         "cosmetic",
         r"icons?|logos?|colou?r(s|ed)?|tool ?tips?|dark mode|theme|footer|avatars?|margins?|borders?|wording|layout"
-        r"|css|styl(e|es|ing)|alignment|contrast|placeholder|emojis?|animation|polish|banner|shadow|underline\w*|bold",
+        r"|css|styl(e|es|ing)|alignment|contrast|placeholder|emojis?|animation|polish|banner|shadow|underline\w*|bold"
+        r"|badges?|legend|captions?|headings?|thumbnails?|gradient|corners?|scroll ?bars?|italics?|translat\w+",
     ),
     (
         "sign_in",
         rf"{_SIGN_IN}|log ?outs?|sso|saml|oidc|openid|ldap|scim|idp|identity provider|okta|auth0|onelogin|entra"
-        r"|azure ad|adfs|active directory|kerberos|auth[nz]?|authenticat\w+|unauthori[sz]ed|passwords?|passkeys?"
+        r"|azure ad|adfs|active directory|kerberos|auth[nz]?|authenticat\w*|unauthori[sz]ed|passwords?|passkeys?"
         r"|[2m]fa|(two|multi|2) (factor|step)|t?otp|(verification|one time|security) (pass)?codes?|magic links?"
-        r"|sessions? (\w+ )?expir\w+|access denied|lost access|credentials",
+        r"|sessions? (\w+ )?expir\w+|access denied|lost access|credentials"
+        r"|(sms|text|email) codes?|security keys?|yubikeys?|40[13]|forbidden|invalid (token|session)s?",
     ),
     ("performance", r"speed|delay(s|ed)?|spinner|throughput"),
     (
@@ -98,7 +111,13 @@ TOPICS = (
         rf"|({_CANNOT}|does ?n ?t|does not|never) (load|start|launch|connect|reach|access)s?|not loading|dns"
         r"|certificate (\w+ )?expired|expired (\w+ )?certificate|(everyone|all users|whole team) (\w+ )?blocked",
     ),
-    ("cosmetic", r"ui|ux|visual|design|truncated|cut off|trivial"),
+    ("outage", rf"{_FAILS} (\w+ ){{0,6}}{_EVERYONE}|{_EVERYONE} (\w+ ){{0,6}}{_FAILS}|{_NOBODY}"),
+    (
+        "cosmetic",
+        r"ui|ux|visual|design|truncated|cut off|trivial|minor|nit|stray|cramped|crooked|faint|flickers?|wraps?|slightly"
+        r"|too (small|large|big|wide|narrow|light|dark|close|low|high)|inconsistent|label|looks?|overflows?",
+    ),
+    ("malfunction", _FAILS),
     ("request", r"question|feature|idea|training|documentation|docs"),
 )
 

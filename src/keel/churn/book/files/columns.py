@@ -75,6 +75,12 @@ class ImportOptions:
     skip_unknown: bool = False
     """Leave out rows for accounts that are not in the book, instead of refusing the file."""
 
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise BadInput(f"{self.encoding!r} is not a text encoding", fix="Try utf-8, cp1252 or utf-16.") from None
+
 
 def parse_mapping(pairs: Sequence[str]) -> dict[str, str]:
     """`--map` values, written either way round: `mrr=Monthly fee` or `Monthly fee=mrr`."""

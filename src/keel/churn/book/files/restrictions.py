@@ -28,15 +28,16 @@ PLAINLY_SAID = re.compile(r"\b(do ?not|don ?t|never) ?(contact|e ?mail)|(legal|l
 SHORT_CELL_WORDS = 3
 
 
-def read_restrictions(cells: Cells, notes: list[str]) -> list[tuple[str, ...]] | None:
-    """Each account's restriction tags, or None if the file says nothing about restrictions."""
-    found = []
+def read_restrictions(cells: Cells, notes: list[str]) -> list[dict[str, str | None]]:
+    """For each account, the tag that each restriction column gives it, by the column's spelling."""
+    found: list[dict[str, str | None]] = [{} for _ in cells.sheet.numbers]
     for column, parse in _restriction_columns(cells):
-        tags = cells.by_row(column, parse)
+        tags, key = cells.by_row(column, parse), spelling(column.header)
         count = sum(tag is not None for tag in tags)
         notes.append(f"{cells.sheet.source}: {quote(column.header)} restricts contact with {count} of {len(tags)}.")
-        found.append(tags)
-    return [tuple(dict.fromkeys(filter(None, row))) for row in zip(*found, strict=True)] if found else None
+        for restrictions, tag in zip(found, tags, strict=True):
+            restrictions[key] = tag or restrictions.get(key)
+    return found
 
 
 def refuse_restrictions(cells: Cells) -> None:

@@ -1,7 +1,7 @@
 """Each kind of file as rows for the book. A row holds only the columns that its file has."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -56,7 +56,7 @@ def without_unknown(cells: Cells, known: KnownAccounts, notes: list[str]) -> Cel
 
 
 def account_rows(cells: Cells, notes: list[str]) -> list[Row]:
-    parsers = {
+    parsers: dict[str, Callable[[str], Any]] = {
         "name": _one_line,
         "contact_email": values.parse_email,
         "owner": _optional,
@@ -75,8 +75,7 @@ def account_rows(cells: Cells, notes: list[str]) -> list[Row]:
             columns["currency"] = currencies
     elif "currency" in cells:
         columns["currency"] = cells.read("currency", values.parse_currency)
-    if (restrictions := read_restrictions(cells, notes)) is not None:
-        columns["restrictions"] = restrictions
+    columns["restrictions"] = read_restrictions(cells, notes)
     return _unique_rows(cells, columns, "account_id")
 
 
@@ -87,7 +86,7 @@ def ticket_rows(cells: Cells, known: KnownAccounts) -> list[Row]:
         "created_at": cells.read("created_at", required(cells.date_parser("created_at"))),
         **_dates(cells, "closed_at"),
     }
-    parsers = {"title": _one_line, "description": str, "status": _one_line}
+    parsers: dict[str, Callable[[str], Any]] = {"title": _one_line, "description": str, "status": _one_line}
     columns |= {name: cells.read(name, parse) for name, parse in parsers.items() if name in cells}
     if "labels" in cells:
         columns["labels"] = cells.lists("labels")

@@ -4,6 +4,7 @@ import csv
 import re
 import warnings
 import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -96,8 +97,6 @@ def read_sheet(source: Source, options: ImportOptions, notes: list[str]) -> Shee
             f"{source} is not {options.encoding.removesuffix('-sig').upper()} text",
             fix='Save it as "CSV UTF-8", or name its encoding, as in --encoding cp1252 or --encoding utf-16.',
         ) from None
-    except LookupError:
-        raise BadInput(f"{options.encoding!r} is not a text encoding", fix="Try utf-8, cp1252 or utf-16.") from None
     except OSError as error:
         raise BadInput(f"Cannot read {source}: {error.strerror}", fix="Check the file and try again.") from None
 
@@ -136,7 +135,7 @@ def open_workbook(path: Path) -> Iterator[Any]:
                 raise BadInput(f"{path.name} unpacks to over {MAX_WORKBOOK_BYTES // 10**6} MB", fix="Save it as CSV.")
             yield load_workbook(file, read_only=True, data_only=True)
     # Malformed XML is a SyntaxError, and a missing part a KeyError.
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, TypeError, ValueError):
+    except (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError, TypeError, ValueError):
         raise BadInput(
             f"{path.name} is not a readable xlsx workbook", fix="Save it again as xlsx, without a password, or as CSV."
         ) from None
@@ -183,14 +182,18 @@ def _to_columns(source: Source, rows: Iterator[list[str]], header_at: int, optio
     header = [name.strip() for name in next(islice(rows, header_at, None))]
     seen: list[dict[str, int]] = [defaultdict(count().__next__) for _ in header]
     parts: list[list[Codes]] = [[np.zeros(0, np.int32)] for _ in header]
-    first = number = header_at + 2
-    while chunk := list(islice(rows, CHUNK)):
+    numbers = [np.zeros(0, np.int32)]
+    for number in count(header_at + 2, CHUNK):
+        if not (chunk := list(islice(rows, CHUNK))):
+            break
+        if not any(map(any, chunk)):  # A spreadsheet can end in a million empty rows.
+            continue
         if set(map(len, chunk)) != {len(header)}:
             chunk = list(_evened(source, chunk, len(header), number))
         for at, (codes, part) in enumerate(zip(seen, parts, strict=True)):
             part.append(np.fromiter(map(codes.__getitem__, map(itemgetter(at), chunk)), np.int32, len(chunk)))
-        number += len(chunk)
-        if number - first > MAX_ROWS[source.kind]:
+        numbers.append(np.arange(number, number + len(chunk), dtype=np.int32))
+        if (len(numbers) - 2) * CHUNK + len(chunk) > MAX_ROWS[source.kind]:
             raise BadInput(f"{source} has over {MAX_ROWS[source.kind]:,} rows", fix="Import it in parts.")
     columns = [
         Column(name, [text.replace("\0", "").strip().strip("\u200b\ufeff") for text in codes], np.concatenate(part))
@@ -202,7 +205,7 @@ def _to_columns(source: Source, rows: Iterator[list[str]], header_at: int, optio
             raise BadInput(
                 f"{source}, row {header_at + 1}: two columns are named {quote(header[at])}", fix="Delete or rename one."
             )
-    return Sheet(source, columns, positions, np.arange(first, number, dtype=np.int32))
+    return Sheet(source, columns, positions, np.concatenate(numbers))
 
 
 def _list_columns(positions: dict[str, int]) -> list[int]:
@@ -228,15 +231,16 @@ def _without_furniture(sheet: Sheet, notes: list[str]) -> Sheet:
         repeated &= column.holds(column.header)
     wanted = ~blank & ~repeated
     for row in np.flatnonzero(wanted)[:0:-1][:5].tolist():
-        if not _is_footer(sheet, [column.texts[column.codes[row]] for column in sheet.columns]):
+        if not _is_footer([column.texts[column.codes[row]] for column in sheet.columns]):
             break
         wanted[row] = False
         notes.append(f"{sheet.source}, row {sheet.numbers[row]}: left out, as a total or remark under the table.")
     return sheet.keep(wanted)
 
 
-def _is_footer(sheet: Sheet, cells: Sequence[str]) -> bool:
+def _is_footer(cells: Sequence[str]) -> bool:
     first, *rest = filter(None, cells)
     if TOTAL.fullmatch(first):
         return not any(re.search(r"[^\W\d]{4}", cell) for cell in rest)
-    return not rest and len(cells) > 2 and first == cells[0] and len(first.split()) > 2
+    is_remark = len(first.split()) > 2 or not first[0].isalnum()
+    return not rest and len(cells) > 2 and first == cells[0] and is_remark

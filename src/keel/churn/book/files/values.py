@@ -130,7 +130,7 @@ def _read_worded_date(text: str) -> date:
     from dateutil.parser import parse
 
     # dateutil fills what is missing from a default. Two defaults show whether it had to.
-    readings = {parse(text[:80], datetime(2000 + n, n, n, tzinfo=UTC), ignoretz=True).date() for n in (1, 3)}
+    readings = {parse(text[:80], default=datetime(2000 + n, n, n, tzinfo=UTC), ignoretz=True).date() for n in (1, 3)}
     if len(readings) > 1 or not re.search(r"^\d{4}|[A-Za-z]{3}", text):
         raise ValueError(text)
     return readings.pop()

@@ -1,0 +1,128 @@
+"""How often the diagnosis is right on synthetic books, beside the walk-back rule on the same books.
+
+python -m benchmarks.diagnosis [--accounts N] [--seed S] [VARIANT ...]
+"""
+
+import argparse
+import json
+import math
+import random
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks import make_book as generator
+from benchmarks.score import score
+from keel.runtime.config import Config
+from keel.runtime.context import Context
+from keel.service import book
+
+AT_LEAST = {"declines_found": 0.93, "onset_within_a_week": 0.85, "causes_found": 0.80}
+AT_MOST = {"false_alarms": 0.02, "wrongly_blamed": 0.05}
+
+OTHER_WORDING = {
+    "BLOCKING": [
+        "Half the office is locked out after the Okta change",
+        "Nobody can get into their account this morning",
+        "Authenticator app prompt never arrives",
+        "Whole site shows a gateway error",
+        "Desktop client quits straight after opening",
+        "Password reset links are dead on arrival",
+        "Staff bounced back to the start screen when entering credentials",
+    ],
+    "SLOW": [
+        "Boards crawl once we pass 200 cards",
+        "Every click spins for half a minute",
+        "Saving a record is painfully sluggish",
+        "Pages need ages to appear in the afternoon",
+    ],
+    "MINOR": [
+        "Breakdown chart legend overlaps the title",
+        "Authored-by line uses the wrong font",
+        "Blog index has a stray comma",
+        "Countdown badge is the wrong shade of green",
+        "Design in the sidebar feels cramped",
+    ],
+}
+
+
+def noise(counting=0.2, wander=0.02, persistence=0.5, unevenness=0.0, glitches=0.0):
+    """A replacement for the generator's noise. `unevenness` makes some accounts noisier than others."""
+
+    def readings(rng, expected):
+        scale, drift, series = rng.lognormvariate(0, unevenness), 0.0, []
+        for mean in expected:
+            drift = persistence * drift + rng.gauss(0, wander * scale)
+            seats = rng.gauss(mean * (1 + drift), scale * math.sqrt(counting * mean))
+            series.append(max(0, round(seats * (rng.uniform(0.5, 1.3) if rng.random() < glitches else 1))))
+        return series
+
+    return {"readings": readings}
+
+
+# Each variant replaces parts of the generator.
+VARIANTS = {
+    "standard": {},
+    "quiet": noise(counting=0.05, wander=0.01),
+    "noisy": noise(counting=0.4, wander=0.03),
+    "drifting": noise(wander=0.025, persistence=0.8),
+    "uneven": noise(unevenness=0.4),
+    "glitches": noise(glitches=0.02),
+    "16-weeks": {"WEEKS": 16},
+    "52-weeks": {"WEEKS": 52},
+    "gaps": {},
+    "wording": OTHER_WORDING,
+}
+
+
+def write_book(folder, variant, accounts, seed, holiday_now):
+    with ExitStack() as stack:
+        for name, value in VARIANTS[variant].items():
+            stack.enter_context(patch.object(generator, name, value))
+        generator.make_book(folder, accounts, seed, holiday_now)
+    if variant == "gaps":
+        rng, usage = random.Random(seed), folder / "usage.csv"
+        header, *rows = usage.read_text().splitlines(keepends=True)
+        usage.write_text(header + "".join(row for row in rows if rng.random() > 0.1))
+
+
+def measure(variant, accounts, seed, holiday_now):
+    """Scores by onset rule."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, scores = Path(scratch), {}
+        write_book(folder, variant, accounts, seed, holiday_now)
+        truth = json.loads((folder / "truth.json").read_text())
+        for rule in ("likelihood", "walk-back"):
+            with Context(Config({"KEEL_HOME": str(folder / "home"), "KEEL_ONSET_RULE": rule})) as context:
+                if not scores:
+                    book.import_book(context, folder)
+                scores[rule] = score(truth, book.list_accounts(context).accounts)
+        return scores
+
+
+def misses(scores):
+    low = [name for name, target in AT_LEAST.items() if scores[name] < target]
+    return low + [name for name, target in AT_MOST.items() if scores[name] > target]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("variants", nargs="*", metavar="VARIANT", help=f"any of {', '.join(VARIANTS)}; default all")
+    parser.add_argument("--accounts", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=1)
+    args = parser.parse_args()
+    if unknown := set(args.variants) - VARIANTS.keys():
+        parser.error(f"no variant named {unknown.pop()}")
+    print("Each figure is the default rule, with walk-back in brackets. * misses its target.")
+    headings = ("declines found", "false alarms", "onset ± a week", "causes found", "wrongly blamed")
+    print(f"{'book':20}" + "".join(f"{heading:17}" for heading in headings))
+    for variant in args.variants or VARIANTS:
+        for holiday_now in (False, True):
+            ours, baseline = measure(variant, args.accounts, args.seed, holiday_now).values()
+            cells = (f"{ours[name]:.3f}{'*' if name in misses(ours) else ' '}({baseline[name]:.3f})" for name in ours)
+            print(f"{variant + ', holiday' * holiday_now:20}" + "".join(f"{cell:17}" for cell in cells), flush=True)
+
+
+if __name__ == "__main__":
+    main()

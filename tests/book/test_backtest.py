@@ -1,0 +1,53 @@
+import pytest
+
+from keel.runtime.errors import BadInput
+from keel.service.book import backtest
+
+STEADY = [200, 203, 198, 201, 199, 202, 197, 200, 204, 199]
+
+
+@pytest.fixture
+def past(book):
+    """Three accounts left 14 days ago. One had been falling since 56 days ago, and one fell only afterwards."""
+    left = book.ago(14)
+    book.load(
+        accounts=f"account_id,churned_at\nwarned,{left}\nsudden,{left}\nsilent,{left}\nshrunk,\nhappy,\n",
+        usage=book.usage_file(
+            warned=STEADY + [120] * 8, sudden=STEADY + STEADY[:6] + [0, 0], shrunk=STEADY + [120] * 8, happy=STEADY * 2
+        ),
+    )
+    return book
+
+
+def test_it_counts_leavers_warning_time_and_false_alarms(past):
+    result = backtest(past.context)
+    assert {one["id"]: one["days_early"] for one in result["accounts"]} == {
+        "warned": 28,
+        "sudden": None,
+        "silent": None,
+    }
+    assert [result[name] for name in ("leavers", "leavers_flagged", "stayers", "false_alarms")] == [3, 1, 2, 1]
+
+
+def test_nothing_from_after_a_date_changes_its_result(past):
+    before = backtest(past.context, dates=[past.ago(63)], threshold=1)
+    past.load(
+        accounts=f"account_id,renewal_date\nsilent,{past.ago(50)}\n",
+        usage=past.usage_file(happy=[0] * 9, silent=[90, 60, 30]),
+        tickets=f"ticket_id,account_id,created_at,labels\n1,silent,{past.ago(62)},escalation\n",
+        invoices=f"invoice_id,account_id,amount,status,due_date\n1,silent,5,failed,{past.ago(70)}\n",
+    )
+    assert backtest(past.context, dates=[past.ago(63)], threshold=1) == before
+    assert (before["leavers"], before["leavers_flagged"], before["false_alarms"]) == (3, 0, 0)
+
+
+@pytest.mark.parametrize(("age", "flagged"), [(70, 1), (63, 0)])
+def test_a_ticket_is_open_until_the_day_it_closed(past, age, flagged):
+    past.load(tickets=f"id,account_id,created_at,status,closed_at\n1,silent,{past.ago(80)},closed,{past.ago(65)}\n")
+    assert backtest(past.context, dates=[past.ago(age)], threshold=1)["leavers_flagged"] == flagged
+
+
+def test_it_needs_somebody_to_have_left(book):
+    book.load_sample()
+    with pytest.raises(BadInput, match="churned_at"):
+        backtest(book.context)
