@@ -58,17 +58,16 @@ def start_up(homes: dict[str, str]) -> bool:
             seconds[name].append(time.perf_counter() - started)
     took = {name: median(runs) for name, runs in seconds.items()}
     baseline = took.pop("import sqlalchemy")
-    return all(
-        [
-            report(
-                f"{name}, against import sqlalchemy",
-                f"{value * 1000:.0f} ms against {baseline * 1000:.0f} ms",
-                value / baseline,
-                at_most=1 if "help" in name else 1.4,
-            )
-            for name, value in took.items()
-        ]
-    )
+    met = [
+        report(
+            f"{name}, against import sqlalchemy",
+            f"{value * 1000:.0f} ms against {baseline * 1000:.0f} ms",
+            value / baseline,
+            at_most=1 if "help" in name else 1.4,
+        )
+        for name, value in took.items()
+    ]
+    return all(met)
 
 
 def idle(home: str) -> tuple[float, float]:

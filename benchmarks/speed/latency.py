@@ -64,7 +64,7 @@ def measure() -> bool:
             ),
             report(
                 "Approval to first write, in round trips",
-                f"{first_write * 1000:.0f} ms with no live source; {after_recheck * 1000:.0f} ms when Linear is read first",
+                f"{first_write * 1000:.0f} ms with nothing to read; {after_recheck * 1000:.0f} ms if Linear is read",
                 first_write / ROUND_TRIP,
                 at_most=1,
             ),

@@ -1,4 +1,4 @@
-"""An app that accepts anything: `python -m benchmarks.speed.sink SECONDS` prints its URL and answers after that long."""
+"""An app that accepts anything. Its argument is how many seconds each answer takes; it prints its URL."""
 
 import asyncio
 import re
