@@ -109,7 +109,7 @@ def test_a_repeat_that_policy_now_blocks_is_not_sent(context, board, finish):
     [
         (True, Resolution.LOOK_AGAIN, "verified"),
         (True, Resolution.SENT, "verified"),
-        (False, Resolution.SENT, "failed"),
+        (False, Resolution.SENT, "needs_attention"),
         (False, Resolution.NOT_SENT, "verified"),
         (True, Resolution.GIVE_UP, "abandoned"),
     ],
@@ -123,7 +123,7 @@ def test_a_failed_look_up_asks_a_person(context, board, finish, saved, resolutio
     review.resolve(context, task["id"], "dana", resolution, resource_id=resource_id)
 
     assert finish(task["id"])["state"] == state
-    assert len(board.notes()) == (0 if state == "failed" else 1)
+    assert len(board.notes()) == (0 if state == "needs_attention" else 1)
 
 
 def test_saying_it_was_sent_needs_something_to_read_back(context, finish):

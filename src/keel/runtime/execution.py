@@ -8,7 +8,7 @@ from typing import TypeVar
 from keel.runtime import gate, progress, proposals, steps
 from keel.runtime.action import Json, Resource
 from keel.runtime.claims import INTERRUPTIONS, Claim
-from keel.runtime.errors import RETRYABLE, Obsolete
+from keel.runtime.errors import RETRYABLE, Obsolete, Undone
 from keel.runtime.ledger import Change, Kind
 from keel.runtime.policy import Effect, covering
 from keel.runtime.progress import Progress
@@ -38,9 +38,15 @@ class Execution:
         before = self._standing()
         if sent := self._due(Status.SENT):
             started = self.context.clock.now()
-            with self.context.span("read writes back", kind="step"):
-                _each(Writer.verify, sent)
-            self._conclude(verifying_since=started)
+            try:
+                with self.context.span("read writes back", kind="step"):
+                    _each(Writer.verify, sent)
+            except Undone:
+                if not self._having(Status.SENDING, Status.UNKNOWN):
+                    raise
+                self._settle_doubts()
+            else:
+                self._conclude(verifying_since=started)
             return True
         if self.context.settings.dry_run:
             return self._rehearse()
@@ -118,13 +124,28 @@ class Execution:
         return not refusal and not deferrals
 
     def _return_to_gate(self, change: Change, unsent: list[Writer], why: str) -> None:
-        if not self._having(Status.SENDING, Status.SENT):
-            self.claim.task = proposals.send_to_gate(change, self.claim.task, why)
+        if not (on_its_way := self._having(Status.SENDING, Status.SENT)):
+            if unknown := self._having(Status.UNKNOWN):
+                self.claim.move(change, State.NEEDS_ATTENTION, _explain(unknown))
+            else:
+                self.claim.task = proposals.send_to_gate(change, self.claim.task, why)
             return
         # What is already on its way is settled first, so that a rejection cannot leave it unaccounted for.
+        until = max(entry.due_at or change.now for entry in on_its_way)
         for writer in unsent:
             if writer.progress.status in UNSENT:
-                writer.defer(change, why, change.now + HOLD, on_demand=True)
+                writer.defer(change, why, until, on_demand=False)
+
+    def _settle_doubts(self) -> None:
+        """One write has been taken back, but the task ends as `reverted` only once no other is in doubt."""
+        _each(Writer.look, self._due(Status.SENDING))
+        sending, unknown = self._having(Status.SENDING), self._having(Status.UNKNOWN)
+        with self.claim.change() as change:
+            if unknown and not sending:
+                self.claim.move(change, State.NEEDS_ATTENTION, _explain(unknown))
+            else:
+                self.claim.move(change, State.SUBMITTED, _explain(sending))
+                self.claim.come_back(min((entry.due_at or change.now for entry in sending), default=change.now))
 
     def _rehearse(self) -> bool:
         with self.claim.change() as change:

@@ -116,7 +116,8 @@ def _require_untouched(change: Change, task: Task) -> None:
     if task.state not in (State.GATE_PENDING, State.APPROVED):
         raise _not_waiting(task)
     is_being_sent = task.state is State.APPROVED and task.claimed_by
-    if is_being_sent or any(entry.status in MAYBE_SAVED for entry in progress.of_plan(change.connection, task)):
+    entries = progress.of_plan(change.connection, task)
+    if is_being_sent or any(entry.status in MAYBE_SAVED or entry.resource for entry in entries):
         raise Conflict(f"Task {task.id} has already begun to write", fix=f"See `keel workflow {task.id}`.")
 
 

@@ -47,9 +47,14 @@ class Presence:
     def take_over(self) -> list[str]:
         """Free the tasks of workers that are dead or silent, and return those workers' ids."""
         with self._context.db.read() as connection:
-            others = connection.execute(sa.select(workers).where(workers.c.id != self.id)).all()
+            # In this order: a worker has its row before it claims, so one that is busy without a row has ended.
             busy = set(connection.scalars(sa.select(tasks.c.claimed_by).where(tasks.c.claimed_by.is_not(None))))
-        relieved = []
+            others = connection.execute(sa.select(workers).where(workers.c.id != self.id)).all()
+        relieved = sorted(busy - {self.id, *(other.id for other in others)})
+        for buried in relieved:
+            # Its last claim was still committing when it died.
+            with ledger.change(self._context) as change:
+                _free(change, tasks.c.claimed_by == buried, f"Worker {buried} stopped")
         for other in others:
             silence = datetime.now(UTC) - other.heartbeat_at
             if _has_died(Path(other.lock_path)) or silence > FORGET_SILENT_AFTER:

@@ -14,7 +14,6 @@ from keel.runtime.claims import claimed
 from keel.runtime.context import Context
 from keel.runtime.errors import BadInput, Conflict
 from keel.runtime.execution import Execution
-from keel.runtime.intents import Outcome
 from keel.runtime.ledger import Change, Kind
 from keel.runtime.presence import Presence
 from keel.runtime.progress import Progress
@@ -70,14 +69,12 @@ def resolve(
             return tasks.move(change, task, State.ABANDONED, f"Closed by {person} with a write still unknown")
         for entry in _unknown(change, task, action_type, only_one=resolution is not Resolution.LOOK_AGAIN):
             if resource_id:
-                resource = Resource(resource_id)
-                intents.end(change, intents.history(context, entry.key)[-1], Outcome.SAVED, resource)
-                entry.set(change, Status.SENT, resource=asdict(resource), failures=0)
+                entry.set(change, Status.SENT, resource=asdict(Resource(resource_id)), failures=0)
             elif resolution is Resolution.NOT_SENT:
                 intents.rule_out(change, entry.key)
-                entry.set(change, Status.PLANNED, attempts=0, failures=0)
+                entry.set(change, Status.PLANNED, attempts=0, failures=0, resource=None)
             else:
-                entry.set(change, Status.SENDING, failures=0)
+                entry.set(change, Status.SENDING, failures=0, resource=None)
         steps.reopen(change, task.id)
         return _requeue(change, task, State.SUBMITTED, summary)
 

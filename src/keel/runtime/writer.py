@@ -80,7 +80,9 @@ class Writer:
     def verify(self) -> None:
         assert self.progress.resource
         resource = Resource(**self.progress.resource)
-        write = intents.as_write(intents.history(self.context, self.progress.key))
+        past = intents.history(self.context, self.progress.key)
+        # An id that a person gave may be mistyped, so the write stays in doubt until it has been read back.
+        write, is_hearsay = intents.as_write(past), intents.saved(past) is None
         try:
             with self.context.span(f"verify {self.action.type}", key=write.key):
                 seen = self.action.verify(self.context, write, resource)
@@ -89,9 +91,12 @@ class Writer:
         except Exception as error:
             # A mismatch is tried again too: some apps take a moment to show what they have saved.
             what = "sent, but the read-back differs" if isinstance(error, Mismatch) else "sent, but not read back"
-            return self.setback(error, what, retry=not isinstance(error, Refused))
+            otherwise = Status.UNKNOWN if is_hearsay else Status.FAILED
+            return self.setback(error, what, retry=not isinstance(error, Refused), otherwise=otherwise)
         self.context.at_fault_point("before_receipt", self.action.type)
         with self.claim.change() as change:
+            if is_hearsay:
+                intents.end(change, past[-1], Outcome.SAVED, resource)
             receipt = {"id": resource.id, "url": resource.url, "verified_at": change.now.isoformat(), "read_back": seen}
             self.progress.set(change, Status.VERIFIED, receipt=receipt, failures=0)
             self.progress.note(change, Kind.VERIFICATION, f"read back {resource.id}", receipt=receipt)

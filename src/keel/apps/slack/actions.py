@@ -66,7 +66,8 @@ class SlackMessage(Action):
         ]
 
     def verify(self, context: Context, write: Write, resource: Resource) -> Json:
-        channel = resource.details["channel"]
+        # An id given to `keel resolve` comes with no channel.
+        channel = resource.details.get("channel") or write.payload["channel"]
         message = _read(context, channel, resource.id)
         if not message:
             raise Mismatch("Slack does not show the message that it accepted")
