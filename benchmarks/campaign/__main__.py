@@ -97,7 +97,10 @@ def main() -> int:
     share = math.ceil(asked.faults / len(databases))
     with TemporaryDirectory(prefix="keel-campaign-") as scratch:
         folder = (asked.keep or Path(scratch)).absolute()
-        results = {name: campaign(name, share, asked.seed, folder / name, _progress(name, share)) for name in databases}
+        results = {
+            name: campaign(name, share, asked.seed, folder / name, progress=_progress(name, share))
+            for name in databases
+        }
     report(results)
     print(f"Seed {asked.seed}, {time.monotonic() - started:.0f} s.")
     return int(any(result.findings or result.fired.total() < share for result in results.values()))

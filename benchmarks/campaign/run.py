@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -51,15 +51,15 @@ class Result:
         return Counter(task["state"] for task in self.tasks)
 
 
-def draw(seed: int, database: str, faults: int) -> list[Case]:
+def draw(seed: int, database: str, faults: int, only: Collection[str] = KINDS) -> list[Case]:
     """One case of each kind, then kinds by their weights."""
     random, cases = Random(f"{seed} {database}"), []
-    kinds = {name: kind for name, kind in KINDS.items() if kind.only_on in (None, database)}
+    kinds = {name: kind for name, kind in KINDS.items() if name in only and kind.only_on in (None, database)}
     seconds = [name for name, kind in kinds.items() if kind.follows]
     weights = [kind.weight for kind in kinds.values()]
     firsts = chain(random.sample(list(kinds), len(kinds)), (random.choices(list(kinds), weights)[0] for _ in count()))
     for name, first in zip(names(random), firsts, strict=False):
-        second = [random.choice(seconds)] if random.random() < SECOND_FAULT else []
+        second = [random.choice(seconds)] if seconds and random.random() < SECOND_FAULT else []
         cases.append(Case(name, random.choice(kinds[first].profiles), (first, *second)))
         if sum(len(case.faults) for case in cases) >= faults * SPARE:
             break
@@ -67,10 +67,16 @@ def draw(seed: int, database: str, faults: int) -> list[Case]:
 
 
 def campaign(
-    database: str, faults: int, seed: int, folder: Path, progress: Callable[[int], None] = lambda fired: None
+    database: str,
+    faults: int,
+    seed: int,
+    folder: Path,
+    *,
+    only: Collection[str] = KINDS,
+    progress: Callable[[int], None] = lambda fired: None,
 ) -> Result:
     """Play cases until so many faults have fired."""
-    drawn = draw(seed, database, faults)
+    drawn = draw(seed, database, faults, only)
 
     def play_if_needed(scene: Scene) -> None:
         fired = sum(len(case.fired) for case in drawn)
