@@ -1,5 +1,6 @@
 """Dates, amounts and states, as the pages word them."""
 
+import re
 from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from typing import Any
@@ -8,6 +9,7 @@ from urllib.parse import quote
 from keel.churn.book.money import format_money
 from keel.service.inbox import MOST_COUNTED
 
+ISO_DATE = re.compile(r"(?<=\s)(\d{4})-\d\d-\d\d(?![\w-])", re.ASCII)
 LABELS = {
     "discovered": "Investigating",
     "gate_pending": "Needs approval",
@@ -23,7 +25,8 @@ TONES = {
     "wait": "gate_pending require_approval defer deferred waiting wait medium possible cancelling unconfirmed",
     "busy": "discovered approved submitted sending sent running write decision",
     "bad": (
-        "blocked block failed failure unknown reverted needs_attention high likely bounced complained falling churned refusal"
+        "blocked block refusal failed failure unknown reverted needs_attention "
+        "high likely bounced complained falling churned"
     ),
 }
 _TONE_OF = {word: tone for tone, words in TONES.items() for word in words.split()}
@@ -44,6 +47,18 @@ def tone(name: str) -> str:
 def day(value: str | date, year: bool = True) -> str:
     when = date.fromisoformat(value[:10]) if isinstance(value, str) else value
     return f"{when.day} {when:%b}" + (f" {when.year}" if year else "")
+
+
+def dated(text: str, now: datetime) -> str:
+    """Keel's own sentence, with each ISO date written as people say it."""
+
+    def spoken(found: re.Match[str]) -> str:
+        try:
+            return day(found[0], year=int(found[1]) != now.year).replace(" ", "\N{NO-BREAK SPACE}")
+        except ValueError:
+            return found[0]  # A ticket's id, most likely.
+
+    return ISO_DATE.sub(spoken, text)
 
 
 def relative(value: str | datetime, now: datetime) -> str:
@@ -87,7 +102,7 @@ def options(values: Iterable[str], worded: str | None = None) -> list[tuple[str,
 FILTERS: dict[str, Callable[..., Any]] = {
     **{
         each.__name__: each
-        for each in (words, label, tone, day, relative, days_away, duration, plural, compact, options)
+        for each in (words, label, tone, day, dated, relative, days_away, duration, plural, compact, options)
     },
     "account_path": lambda account_id: f"/console/accounts/{quote(account_id, safe='')}",
     "money": format_money,

@@ -44,7 +44,7 @@ class Guard:
             _check_host(request)
             _check_shape(request, limit)
             await _check_user(request)
-        except HTTPException as refusal:
+        except problems.EXPECTED as refusal:
             return await problems.respond(request, refusal)(scope, receive, send)
         return await self._app(scope, _limited(receive, limit), send)
 

@@ -7,7 +7,6 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import uvicorn
 
@@ -30,7 +29,7 @@ def serve(
     *,
     banner: str = "",
     sign_in_as: str | None = None,
-    say: Callable[[str], None] = partial(print, flush=True),
+    say: Callable[[str], None] = lambda line: print(line, flush=True),
 ) -> None:
     """Serve until SIGINT or SIGTERM, then let the work in hand finish. Call it from the main thread.
 

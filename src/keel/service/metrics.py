@@ -72,7 +72,7 @@ class _FromDatabase(Collector):
 
     def _writes(self, connection: sa.Connection) -> Metric:
         query = sa.select(events.c.kind, sa.func.count()).where(events.c.kind.in_(list(WRITE_OUTCOMES)))
-        counts = {kind: count for kind, count in connection.execute(query.group_by(events.c.kind))}
+        counts = dict(connection.execute(query.group_by(events.c.kind)).all())
         metric = CounterMetricFamily("keel_write_outcomes", "What has become of writes.", labels=["outcome"])
         for kind, outcome in WRITE_OUTCOMES.items():
             metric.add_metric([outcome], counts.get(kind, 0))

@@ -152,7 +152,7 @@ def _create(context: Context, name: str, role: Role, token_hash: str | None) -> 
     if user.name.casefold() == ledger.KEEL:
         raise BadInput("The ledger uses the name keel for what no person did", fix="Choose another.")
     row = {**vars(user), "folded_name": user.name.casefold(), "token_hash": token_hash}
-    _db(context)
+    context.db.require(SCHEMA)
     try:
         with ledger.change(context) as change:
             change.connection.execute(users.insert(), {**row, "created_at": change.now})

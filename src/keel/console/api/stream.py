@@ -27,7 +27,9 @@ async def task_events(request: Request, task_id: str, after: int, *, follow: boo
     """Ends with an `end` event once the task waits for a person or is over, unless told to `follow`."""
     site, last_sent, was_running = site_of(request), time.monotonic(), None
     yield "retry: 1000\n\n"
-    while not site.stopping.is_set() and await run_in_threadpool(access.identify, request):
+    while not site.stopping.is_set():
+        if await run_in_threadpool(access.identify, request) is None:
+            return
         task, batch = await run_in_threadpool(_read, site.context, task_id, after)
         is_running = task.claimed_by is not None
         is_working = is_running or task.state in WORKING

@@ -25,10 +25,9 @@ router = APIRouter(prefix="/api", tags=["tasks"])
 def start_run(context: Keel, user: Reviewer, run: shapes.Run | None = None) -> JsonReply:
     """Open tasks for the worker to take up. An account that has an open play returns that one, with `new` false."""
     run = run or shapes.Run()
-    churn_only = {"account", "top", "actions", "dry_run"}
-    meant = run.model_fields_set & ({"pages", "category", "limit"} if run.workflow == CHURN else churn_only)
-    if meant:
-        raise BadInput(f"The {run.workflow} workflow takes no {min(meant)}")
+    foreign = {"pages", "category", "limit"} if run.workflow == CHURN else {"account", "top", "actions", "dry_run"}
+    if stray := run.model_dump(include=foreign, exclude_defaults=True):
+        raise BadInput(f"The {run.workflow} workflow takes no {min(stray)}")
     if run.workflow == CHURN:
         started = rescue.start(
             context, run.account, top=run.top, actions=run.actions, dry_run=run.dry_run, actor=user.name

@@ -1,0 +1,240 @@
+"""The console in Chromium, as its users meet it."""
+
+import threading
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from keel.sandbox.models import ScriptedModel
+from keel.service import rescue
+from tests.console.office import acme_script, write_sample_book
+
+pytestmark = pytest.mark.xdist_group("browser")
+
+MARKUP = "<img class=planted src=x><b class=planted>{}</b>"
+SSO_TICKET = "SSO login fails after identity provider migration"
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def action(page, kind):
+    return page.locator(f"[data-type={kind}]").first
+
+
+def stuck_play(office):
+    """A play whose Linear task was saved, though its reply was lost and Linear could then not be read."""
+    task = office.play("evergreen")
+    office.sandbox.inject("linear", "drop", on="write", when="after")
+    office.sandbox.inject("linear", "status", on="read", contains="ReadTask", status=500, times=None)
+    office.decide(task, "approve")
+    assert office.run(task)["state"] == "needs_attention"
+    office.sandbox.faults.clear()
+    return task
+
+
+def test_investigate_edit_approve_receipts_and_replay(office, sign_in):
+    page = sign_in(office)
+    with office.working():
+        button(page, "Investigate the most at risk").click()
+        expect(page.locator("#state")).to_have_text("Needs approval")
+        expect(page.get_by_text("Planned by playbook", exact=True)).to_be_visible()
+        chart = page.get_by_role("img", name="Weekly active seats of Acme Robotics")
+        for mark in ("Onset", "SUP-101 likely", "SUP-102 ruled out"):
+            expect(chart).to_contain_text(mark)
+        page.get_by_role("link", name="ticket:SUP-101").first.click()
+        expect(page.locator(":target")).to_contain_text(SSO_TICKET)
+
+        button(page, "Edit").click()
+        body = page.get_by_label("Body")
+        body.fill("Hello,\n\nSee https://elsewhere.test/offer")
+        button(page, "Approve with edits").click()
+        expect(page.locator("#decide .error")).to_contain_text("elsewhere.test")
+        body.fill("Hello,\n\nMay we talk on Tuesday?")
+        page.reload()
+        expect(body).to_have_value("Hello,\n\nMay we talk on Tuesday?")
+        button(page, "Approve with edits").click()
+        expect(page.locator("#state")).to_have_text("Verified")
+        expect(page.locator(".decided")).to_contain_text("Approved by Dana Okafor")
+        [sent] = office.sandbox.resend.emails
+        assert sent["text"] == "Hello,\n\nMay we talk on Tuesday?"
+
+        email = action(page, "send_customer_email")
+        email.locator("summary").click()
+        [task] = office.viewer.get("/api/tasks").json()
+        for shown in (sent["id"], task["actions"][-1]["key"], "last_event"):
+            expect(email.locator(".receipt").get_by_text(shown).first).to_be_visible()
+
+        button(page, "Replay this exact plan").click()
+        expect(page.get_by_text("Skipped on replay")).to_have_count(4)
+    assert len(office.sandbox.resend.emails) == len(office.sandbox.notion.pages) == 1
+
+
+def test_a_model_run_streams_in_and_markup_stays_text(office_with, sign_in):
+    name, ticket, thought, why = (MARKUP.format(each) for each in ("Acme", "SSO login fails", "Thinking", "Because"))
+    turns, may_finish = acme_script(thought, why), threading.Event()
+
+    def script(request):
+        if len(model.requests) > 1:
+            assert may_finish.wait(60)
+        return turns[min(len(model.requests), 2) - 1]
+
+    with ScriptedModel(script) as model:
+        office = office_with(model.settings("openai"))
+        office.load_book({"Acme Robotics": name, SSO_TICKET: ticket})
+        page = sign_in(office)
+        button(page, name).click()
+        expect(page.locator("#connection")).to_have_text("Live")
+        with office.working():
+            try:
+                expect(page.get_by_role("log")).to_contain_text(f"get_account_snapshot: {name}")
+                page.reload()
+                expect(page.get_by_text("I will read the account first.")).to_have_count(1)
+                expect(page.locator("#state")).to_have_text("Investigating")
+            finally:
+                may_finish.set()
+            expect(page.locator("#state")).to_have_text("Needs approval")
+    for text in (name, ticket, thought, why, "Planned by scripted", "input tokens"):
+        expect(page.locator("main")).to_contain_text(text)
+    for path in (page.url, "/console", "/console/inbox", "/console/tasks", "/console/ledger", "/console/accounts/acme"):
+        page.goto(path)
+        expect(page.locator("main")).to_contain_text(name)
+        expect(page.locator(".planted")).to_have_count(0)
+
+
+def test_a_citation_review(office_with, sign_in):
+    office, title = office_with(), MARKUP.format("Tarn Mill")
+    office.sandbox.wiki.edit("Tarn Mill", "The valley is steep. Tarn Mill opened in 1931.{{cn}}")
+    office.sandbox.sites.add("mill", title, "Tarn Mill opened in 1931.")
+    page = sign_in(office)
+    with office.working():
+        page.goto("/console/inbox")
+        button(page, "Find tagged claims").click()
+        page.get_by_label("Articles").fill("Tarn Mill")
+        button(page, "Find").click()
+        page.get_by_role("link", name="Tarn Mill opened in 1931.").click()
+        expect(page.locator("mark")).to_have_text("Tarn Mill opened in 1931.")
+        expect(page.locator("blockquote")).to_contain_text("opened in 1931")
+        expect(page.locator("del")).to_have_text("{{cn}}")
+        expect(page.get_by_text("The local judge, with no model.")).to_be_visible()
+        expect(page.locator(".beside a")).to_contain_text(title)
+        expect(page.locator(".planted")).to_have_count(0)
+        expect(page.locator(".steps > li")).to_have_count(13)
+
+        button(page, "Edit").click()
+        page.get_by_label("Source title").fill("A history of Tarn Mill")
+        button(page, "Preview").click()
+        expect(page.locator("ins")).to_contain_text("title=A history of Tarn Mill")
+        button(page, "Approve").click()
+        expect(page.locator("#state")).to_have_text("Verified")
+    assert "title=A history of Tarn Mill" in office.sandbox.wiki.text("Tarn Mill")
+
+
+def test_a_viewer_cannot_approve(office, sign_in):
+    task = office.play()
+    page = sign_in(office, "viewer")
+    expect(page.get_by_role("button", name="Investigate")).to_have_count(0)
+    page.get_by_role("link", name="Open the inbox").click()
+    expect(action(page, "send_customer_email")).to_contain_text("dana@acme.example")
+    expect(page.get_by_text("As a viewer you can read it")).to_be_visible()
+    expect(button(page, "Approve")).to_have_count(0)
+    page.keyboard.press("a")
+    refused = page.request.post(
+        f"/api/tasks/{task['id']}/decision",
+        data={"decision": "approve", "plan_hash": task["plan_hash"]},
+        headers={"X-CSRF-Token": page.locator("meta[name=csrf-token]").get_attribute("content")},
+    )
+    assert (refused.status, office.show(task)["state"]) == (403, "gate_pending")
+    assert "reviewer role" in refused.json()["error"]
+    button(page, "Sign out").click()
+    expect(page.get_by_label("Your token")).to_be_visible()
+
+
+def test_the_inbox_from_the_keyboard(office, sign_in):
+    acme, foxglove, evergreen = map(office.play, ("acme", "foxglove", "evergreen"))
+    page = sign_in(office)
+    page.goto("/console/inbox")
+
+    def press(*keys, typing="", until):
+        with page.expect_navigation():
+            for key in keys[:-1]:
+                page.keyboard.press(key)
+            page.keyboard.type(typing)
+            page.keyboard.press(keys[-1])
+        expect(page.locator("main h2").first).to_have_text(until)
+
+    press("j", until="Foxglove Labs")
+    press("k", until="Acme Robotics")
+    press("a", until="Foxglove Labs")
+    press("r", "Enter", typing="a sale is under way", until="Evergreen Schools")
+    press("s", "Enter", until="Nothing to decide")
+    assert office.show(acme)["state"] == "approved"
+    assert office.show(foxglove)["decisions"][0]["reason"] == "a sale is under way"
+    assert office.show(evergreen)["snoozed_until"]
+
+
+def test_a_plan_that_changes_is_not_swapped_under_the_reader(office, sign_in):
+    task = office.play()
+    page = sign_in(office)
+    page.goto("/console/inbox")
+    office.decide(task, "edit", office.admin, edits={task["actions"][-1]["position"]: {"subject": "Another subject"}})
+    expect(page.get_by_text("The plan has changed since you opened it.")).to_be_visible()
+    button(page, "Approve").click()
+    expect(page.locator("#decide .error")).to_contain_text("The plan has changed")
+    assert office.show(task)["decisions"] == []
+    page.get_by_role("link", name="Read the new plan").click()
+    expect(action(page, "send_customer_email")).to_contain_text("Another subject")
+
+
+def test_an_unknown_write_is_resolved_in_the_inbox(office, sign_in):
+    task = stuck_play(office)
+    [issue] = office.sandbox.linear.issues
+    page = sign_in(office)
+    page.goto("/console/inbox")
+    button(page, "I checked the app…").click()
+    page.get_by_label("It is there").first.check()
+    page.get_by_label("Its id in the app").fill(issue["id"])
+    button(page, "Resolve").click()
+    expect(page.get_by_text("Nothing needs attention")).to_be_visible()
+    assert (office.run(task)["state"], len(office.sandbox.linear.issues)) == ("verified", 1)
+
+
+def test_uploading_the_book(office_with, sign_in, tmp_path):
+    office = office_with()
+    page = sign_in(office, "admin")
+    button(page, "Upload files").click()
+    files = page.get_by_label("Files")
+    files.set_input_files({"name": "accounts.csv", "mimeType": "text/csv", "buffer": b"account_id,mrr\na,lots\n"})
+    button(page, "Import").click()
+    expect(page.locator("#upload .error")).to_contain_text("accounts.csv")
+    files.set_input_files(list(write_sample_book(tmp_path / "book").iterdir()))
+    button(page, "Import").click()
+    expect(page.get_by_role("status")).to_contain_text("Imported 9 accounts")
+    page.get_by_label("Owner").select_option("Marcus Lee")
+    expect(page.locator(".accounts tbody tr")).to_have_count(3)
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
+def test_every_page_is_accessible_and_fits(office, sign_in, scheme, width):
+    cases = [stuck_play(office), office.play(), office.play("borealis"), office.citation("Ines Calloway")]
+    cases += rescue.start(office.context, "cobalt")
+    page = sign_in(office, "admin", color_scheme=scheme, viewport={"width": width, "height": 900})
+    faults = []
+
+    def check():
+        found = Axe().run(page).response["violations"]
+        serious = [each for each in found if each["impact"] in ("serious", "critical")]
+        faults.extend((page.url, each["id"], node["html"]) for each in serious for node in each["nodes"])
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
+
+    tool = ["", "/accounts/acme", "/causes", "/inbox?tray=failed", "/inbox", "/tasks", "/ledger", "/outcomes", "/none"]
+    for path in ["/", "/sign-in", *(f"/console{each}" for each in tool), *(f"/console/tasks/{t['id']}" for t in cases)]:
+        page.goto(path)
+        check()
+    for control in ("Edit", "Reject"):
+        page.goto(f"/console/inbox?task={cases[1]['id']}")
+        button(page, control).click()
+        check()
+    assert faults == []
