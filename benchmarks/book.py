@@ -34,18 +34,29 @@ def timed(work):
     return Cost(time.perf_counter() - started, time.process_time() - used)
 
 
-def read_with_csv(folder):
-    def rows(name):
-        with (folder / name).open(newline="", encoding="utf-8") as file:
-            reader = csv.reader(file)
-            next(reader)
-            yield from reader
+def rows(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        reader = csv.reader(file)
+        next(reader)
+        yield from reader
 
+
+def read_with_csv(folder):
     return (
-        [(*row[:3], float(row[3]), date.fromisoformat(row[4])) for row in rows("accounts.csv")],
-        [(account, date.fromisoformat(day), int(seats)) for account, day, seats in rows("usage.csv")],
-        [(*row[:4], date.fromisoformat(row[4])) for row in rows("tickets.csv")],
+        [(*row[:3], float(row[3]), date.fromisoformat(row[4])) for row in rows(folder / "accounts.csv")],
+        [(account, date.fromisoformat(day), int(seats)) for account, day, seats in rows(folder / "usage.csv")],
+        [(*row[:4], date.fromisoformat(row[4])) for row in rows(folder / "tickets.csv")],
     )
+
+
+def skim_with_csv(folder):
+    """The hardest baseline: convert each value and keep nothing."""
+    for row in rows(folder / "accounts.csv"):
+        float(row[3]), date.fromisoformat(row[4])
+    for _, day, seats in rows(folder / "usage.csv"):
+        date.fromisoformat(day), int(seats)
+    for row in rows(folder / "tickets.csv"):
+        date.fromisoformat(row[4])
 
 
 def in_process(folder):
@@ -109,13 +120,22 @@ def main():
         # First, while this process is small: a child's peak memory starts from its parent's.
         tenfold = as_commands(large)
         rounds = [
-            (timed(lambda: read_with_csv(small)), in_process(small), as_commands(small)) for _ in range(args.runs)
+            (
+                timed(lambda: read_with_csv(small)),
+                timed(lambda: skim_with_csv(small)),
+                in_process(small),
+                as_commands(small),
+            )
+            for _ in range(args.runs)
         ]
         tiny_pages, pages = page_cost(tiny), page_cost(small)
-    baseline, inside, commands = map(best, zip(*rounds, strict=True))
+    baseline, skim, inside, commands = map(best, zip(*rounds, strict=True))
     show(f"csv.reader, {args.accounts:,} accounts", baseline)
     show("import, diagnose and rank, in process", inside, baseline, "csv.reader (at most 15x)")
     show("the same as two commands", commands, baseline, "csv.reader (at most 15x)")
+    show("csv.reader, keeping no rows", skim)
+    show("in process", inside, skim, "that")
+    show("as two commands", commands, skim, "that")
     show(f"two commands, {10 * args.accounts:,} accounts", tenfold, commands, "the smaller book (at most 12x)")
     show("1,000 pages, 100 accounts", tiny_pages)
     show(f"1,000 pages, {args.accounts:,} accounts", pages, tiny_pages, "100 accounts (at most 2x)")

@@ -1,6 +1,5 @@
 """`keel import`, `keel accounts`, `keel causes` and `keel backtest`."""
 
-import gc
 import sys
 from datetime import datetime
 from enum import StrEnum
@@ -41,7 +40,6 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Load accounts, usage, tickets and invoices from files."""
-    gc.set_threshold(100_000)  # Millions of short-lived rows and no cycles: frequent collection only costs time.
     from keel.churn.book.files.columns import parse_mapping
     from keel.runtime.errors import BadInput, KeelError
     from keel.service import book

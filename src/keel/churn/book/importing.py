@@ -9,6 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from keel.churn.book import tables
+from keel.churn.book.bulk import bulk_work
 from keel.churn.book.files import rows as parse
 from keel.churn.book.files.cells import Cells
 from keel.churn.book.files.columns import ImportOptions, spelling
@@ -45,6 +46,7 @@ class Upload:
         return counts | {USAGE: sum(len(series.days) for series in self.usage.values())}
 
 
+@bulk_work()
 def import_files(context: Context, path: Path, options: ImportOptions, report: Callable[[str], None]) -> Upload:
     upload, now = _read(context, path, options, report), context.clock.now()
     report("Saving and ranking")

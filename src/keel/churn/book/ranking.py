@@ -56,7 +56,9 @@ def list_accounts(
         accounts = list(map(json.loads, connection.scalars(_summaries(where, limit, offset))))
         if len(accounts) != limit and (accounts or not offset):
             return Page(accounts, max(0, offset) + len(accounts))
-        return Page(accounts, connection.scalar(sa.select(sa.func.count()).select_from(ranking).where(*where)) or 0)
+        if where:
+            return Page(accounts, connection.scalar(sa.select(sa.func.count()).where(*where)) or 0)
+    return Page(accounts, overview(context)["accounts"])
 
 
 def accounts_as_json(

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from pydantic_core import to_json
 
 from keel.churn.book.assess import Assessor, account_ids, baseline_sample, in_batches
+from keel.churn.book.bulk import bulk_work
 from keel.churn.book.freshness import fingerprint, search_key
 from keel.churn.book.settings import BookSettings
 from keel.churn.book.snapshot import Assessment
@@ -20,6 +21,7 @@ from keel.churn.diagnosis.weeks import by_week
 from keel.runtime.context import Context
 
 
+@bulk_work()
 def rank_book(context: Context, connection: sa.Connection) -> None:
     ranked_for, today, ids = fingerprint(context), context.clock.now().date(), account_ids(connection)
     sample = by_week(baseline_sample(connection, ids), _last_day(today))

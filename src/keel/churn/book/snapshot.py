@@ -14,7 +14,7 @@ SPARKLINE_WEEKS = 12
 BARS = "▁▂▃▄▅▆▇█"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Reason:
     signal: str
     """One of usage, payments, cancellation, renewal, tickets and escalation."""
@@ -22,7 +22,7 @@ class Reason:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Risk:
     score: int
     reasons: tuple[Reason, ...]
@@ -38,7 +38,7 @@ class Risk:
         return self.score >= AT_RISK
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Assessment:
     """As much of an account as the ranked list shows."""
 
@@ -77,7 +77,7 @@ class Assessment:
         }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Snapshot(Assessment):
     """An assessment with the records behind it."""
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Self
 
 
@@ -21,7 +22,7 @@ class Likelihood(StrEnum):
     RULED_OUT = "ruled_out"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Decline:
     onset: date
     """The date of the last healthy reading."""
@@ -36,7 +37,7 @@ class Decline:
     """Each date that could be the onset, with its probability."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class SharedDip:
     """Weeks in which the whole book used the product less: a holiday, or an outage of your own."""
 
@@ -47,7 +48,7 @@ class SharedDip:
     discounted: bool
     """False under the walk-back rule, or when it has gone on too long to be a holiday."""
 
-    @property
+    @cached_property
     def summary(self) -> str:
         when = f"since {self.start}" if self.ongoing else f"from {self.start} to {self.end}"
         advice = (
@@ -59,8 +60,8 @@ class SharedDip:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "start": str(self.start),
-            "end": str(self.end),
+            "start": self.start.isoformat(),
+            "end": self.end.isoformat(),
             "depth": self.depth,
             "ongoing": self.ongoing,
             "discounted": self.discounted,
@@ -73,7 +74,7 @@ class SharedDip:
         return cls(start, end, saved["depth"], saved["ongoing"], saved["discounted"])
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class TicketVerdict:
     id: str
     title: str
@@ -90,7 +91,7 @@ class TicketVerdict:
         return {
             "id": self.id,
             "title": self.title,
-            "created_at": str(self.created_at),
+            "created_at": self.created_at.isoformat(),
             "verdict": self.verdict.value,
             "confidence": self.confidence,
             "reason": self.reason,
@@ -100,7 +101,7 @@ class TicketVerdict:
         }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Diagnosis:
     outcome: Outcome
     summary: str

@@ -104,21 +104,15 @@ def _describe(onsets: Floats, seats: Floats, days: Ints, before: Floats, fall: F
     last_read = np.maximum.accumulate(np.where(np.isnan(seats), 0, days), axis=1)
     rows = np.arange(len(days))
     dates = np.stack([last_read[rows, middle], last_read[rows, earliest], days[rows, latest]], axis=1)
+    candidates: list[list[tuple[date, float]]] = [[] for _ in rows]
+    possible = np.nonzero(onsets)
+    for row, day, chance in zip(possible[0].tolist(), days[possible].tolist(), onsets[possible].tolist(), strict=True):
+        candidates[row].append((date.fromordinal(day), chance))
+    figures = np.stack([before, seats[:, -1], fall], axis=1).tolist()
+    to_date = date.fromordinal
     return [
-        Decline(
-            onset=date.fromordinal(onset),
-            earliest=date.fromordinal(first),
-            latest=date.fromordinal(last),
-            seats_before=round(before[row]),
-            seats_now=round(seats[row, -1]),
-            fall=round(float(fall[row]), 2),
-            onsets=tuple(
-                (date.fromordinal(day), chance)
-                for day, chance in zip(days[row].tolist(), onsets[row].tolist(), strict=True)
-                if chance
-            ),
-        )
-        for row, (onset, first, last) in enumerate(dates.tolist())
+        Decline(to_date(onset), to_date(first), to_date(last), round(then), round(now), round(lost, 2), tuple(weeks))
+        for (onset, first, last), (then, now, lost), weeks in zip(dates.tolist(), figures, candidates, strict=True)
     ]
 
 

@@ -38,6 +38,7 @@ SYMPTOMS = (
         "cosmetic",
         r"cosmetic|typos?|misspel\w+|spelling|spelt|spelled|gramma\w+|mis ?align\w*|not aligned|off cent(er|re)\w*"
         r"|blurr\w+|fuzzy|pixelated|clipped|overlap\w*|fonts?|padding|spacing|kerning|capitali[sz]\w+|punctuation"
+        r"|white ?space|(label|text|caption|heading)s? (\w+ )?(truncated|cut off)"
         r"|favicon|pixels?|(wrong|different) (colou?r|shade|icon)|looks? (odd|off|ugly|dated|stretched)|visual glitch",
     ),
     (
@@ -94,10 +95,11 @@ TOPICS = (
         rf"{_SIGN_IN}|log ?outs?|sso|saml|oidc|openid|ldap|scim|idp|identity provider|okta|auth0|onelogin|entra"
         r"|azure ad|adfs|active directory|kerberos|auth[nz]?|authenticat\w*|unauthori[sz]ed|passwords?|passkeys?"
         r"|[2m]fa|(two|multi|2) (factor|step)|t?otp|(verification|one time|security) (pass)?codes?|magic links?"
-        r"|sessions? (\w+ )?expir\w+|access denied|lost access|credentials"
+        r"|sessions? (\w+ )?(expir|drop|end|invalid)\w*|accounts? (\w+ )?(suspended|disabled)"
+        r"|access denied|lost access|credentials"
         r"|(sms|text|email) codes?|security keys?|yubikeys?|40[13]|forbidden|invalid (token|session)s?",
     ),
-    ("performance", r"speed|delay(s|ed)?|spinner|throughput"),
+    ("performance", r"speed|delay(s|ed)?|spinner|throughput|responsiveness|\d+ ?(secs?|seconds)"),
     (
         "integration",
         r"export(s|ed|ing)?|import(s|ed|ing|er)?|integrations?|(re)?sync\w*|web ?hooks?|connectors?"
@@ -106,7 +108,8 @@ TOPICS = (
     ),
     (
         "outage",
-        r"crash\w*|5xx|(error|errors|http|returns?|returning|throws?|status|gives?) (an? )?50\d|50\d errors?"
+        r"crash\w*|5xx|(errors?|http|return\w*|throw\w*|status|gives?|getting) (an? )?50\ds?|50\d errors?"
+        r"|(not|can ?not|can ?t) be (reached|accessed)"
         r"|server errors?|unavailable|offline|inaccessible|unusable|(is|are|went) down|incident|sev ?[01]|p0|blocker"
         rf"|({_CANNOT}|does ?n ?t|does not|never) (load|start|launch|connect|reach|access)s?|not loading|dns"
         r"|certificate (\w+ )?expired|expired (\w+ )?certificate|(everyone|all users|whole team) (\w+ )?blocked",
