@@ -189,3 +189,24 @@ def test_a_snoozed_task_leaves_the_inbox_until_its_time(context, clock, waiting)
 
     clock.advance(days=2)
     assert len(list(tasks.listing(context, awake=True))) == 1
+
+
+def test_a_dry_run_previews_only_what_the_rules_allow_now(context, start, waiting):
+    review.approve(context, waiting["id"], "dana")
+    dry = start(KEEL_DRY_RUN="1")
+    dry.use(Board).verdicts["SECOND"] = verdict(Effect.BLOCK, 1)
+
+    [previewed] = work.run(dry)
+
+    assert [event["data"]["notes"][0]["text"] for event in tasks.events(dry, kinds=["preview"])] == ["inside"]
+    assert statuses(previewed) == ["planned", "planned"]
+
+
+def test_a_deferral_ends_as_soon_as_its_rule_stops_firing(context, board, clock, finish):
+    board.verdicts["FIRST"] = verdict(Effect.DEFER, 1, until=clock.now() + timedelta(hours=8))
+    task_id = finish(open_note(context, Pin(text="inside"), Pin(text="outside")))["id"]
+    board.verdicts["FIRST"] = verdict(Effect.BLOCK, 1)
+
+    task = finish(task_id)
+
+    assert (statuses(task), {step["state"] for step in task["steps"]}) == (["verified", "blocked"], {"done"})

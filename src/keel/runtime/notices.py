@@ -4,7 +4,7 @@ from datetime import datetime
 
 from keel.runtime import progress
 from keel.runtime.claims import Claim
-from keel.runtime.execution import HOLD
+from keel.runtime.recheck import HOLD
 from keel.runtime.states import UNFINISHED, UNSENT, Status
 from keel.runtime.workflow import Workflow
 from keel.runtime.writer import Writer
@@ -49,7 +49,9 @@ def _drive(writer: Writer, *, is_wanted: bool) -> None:
         with writer.claim.change() as change:
             entry.set(change, Status.BLOCKED, "the task has moved on")
     if entry.status is Status.SENT:
-        writer.verify()
+        seen = writer.read_back()
+        with writer.claim.change() as change:
+            writer.record_read_back(change, seen)
 
 
 def _also_come_back(claim: Claim, at: datetime, *, on_demand: bool = False) -> None:

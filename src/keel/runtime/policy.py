@@ -27,7 +27,7 @@ class Verdict:
     """Positions in the plan; `None` is all of them."""
     evidence: tuple[str, ...] = ()
     until: datetime | None = None
-    """When a deferral ends. Without it, the action is held until the rule stops firing."""
+    """When a worker should look again at a deferred action; in five minutes by default. `keel run` always looks."""
     rule: str = ""
     """Filled in by the runtime."""
 

@@ -36,6 +36,8 @@ class Progress:
     on_demand: bool = False
     resource: Json | None = None
     receipt: Json | None = None
+    undone: bool = False
+    """Saved, but taken back by someone before it was read back."""
 
     def is_due(self, now: datetime) -> bool:
         return self.on_demand or self.due_at is None or self.due_at <= now

@@ -18,6 +18,7 @@ from keel.runtime.registry import Registry
 from keel.runtime.states import State, Status
 from keel.runtime.steps import Role, StepState
 from keel.runtime.store.tables import plans
+from keel.runtime.tally import Tally
 from keel.runtime.tasks import Task
 
 _LOAD = sa.select(plans.c.hash, plans.c.content).where(plans.c.id == sa.bindparam("plan"))
@@ -86,7 +87,8 @@ def adopt(change: Change, task: Task, plan: Plan, assessment: Assessment, *, edi
     progress.add(change, entries)
 
     if not any(entry.status is Status.PLANNED for entry in entries):
-        return tasks.move(change, task, *(nothing_ran(entries) if entries else (State.ABANDONED, plan.rationale)))
+        state, why = Tally(entries).outcome(task.state)
+        return tasks.move(change, task, state, why or plan.rationale)
     if task.rehearsal:
         preview(change, plan, entries)
         would = f"wait for approval. {reasons(assessment.asks)}" if assessment.asks else "go ahead at once."
@@ -115,13 +117,6 @@ def preview(change: Change, plan: Plan, entries: list[Progress]) -> None:
         if entry.status in (Status.PLANNED, Status.DEFERRED):
             notes = [note.model_dump() for note in plan.actions[entry.position].preview(change.context)]
             entry.note(change, Kind.PREVIEW, "previewed, not sent", notes=notes)
-
-
-def nothing_ran(entries: list[Progress]) -> tuple[State, str]:
-    """How a plan ends when each of its actions was blocked or unavailable."""
-    blocked = [entry for entry in entries if entry.status is Status.BLOCKED]
-    why = "; ".join(dict.fromkeys(entry.reason.rstrip(".") for entry in blocked or entries))
-    return (State.BLOCKED if blocked else State.ABANDONED), why
 
 
 def reasons(verdicts: list[Verdict]) -> str:

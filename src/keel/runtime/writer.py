@@ -31,6 +31,7 @@ class Writer:
         self.settings = claim.context.settings
         self.action = action
         self.progress = progress
+        self._past: list[Intent] = []
 
     def send(self, links: Mapping[str, Resource]) -> None:
         past = intents.history(self.context, self.progress.key)
@@ -63,7 +64,7 @@ class Writer:
         try:
             with self.context.span(f"find {self.action.type}", key=self.progress.key):
                 found = intents.saved(past) or self.action.find(self.context, intents.as_write(past))
-        except (*INTERRUPTIONS, Undone):
+        except INTERRUPTIONS:
             raise
         except Exception as error:
             worth_retrying = may_repeat or not isinstance(error, Refused)
@@ -77,42 +78,43 @@ class Writer:
                     self._not_found(change, past, started)
         return may_repeat and self.progress.status is Status.SENDING
 
-    def verify(self) -> None:
+    def read_back(self) -> Json | Exception:
+        """What the app shows now, or what went wrong. It counts once `record_read_back` has stored it."""
         assert self.progress.resource
-        resource = Resource(**self.progress.resource)
-        past = intents.history(self.context, self.progress.key)
-        # An id that a person gave may be mistyped, so the write stays in doubt until it has been read back.
-        write, is_hearsay = intents.as_write(past), intents.saved(past) is None
+        self._past = intents.history(self.context, self.progress.key)
         try:
-            with self.context.span(f"verify {self.action.type}", key=write.key):
-                seen = self.action.verify(self.context, write, resource)
-        except (*INTERRUPTIONS, Undone):
+            with self.context.span(f"verify {self.action.type}", key=self.progress.key):
+                seen = self.action.verify(
+                    self.context, intents.as_write(self._past), Resource(**self.progress.resource)
+                )
+        except INTERRUPTIONS:
             raise
         except Exception as error:
-            # A mismatch is tried again too: some apps take a moment to show what they have saved.
-            what = "sent, but the read-back differs" if isinstance(error, Mismatch) else "sent, but not read back"
-            otherwise = Status.UNKNOWN if is_hearsay else Status.FAILED
-            return self.setback(error, what, retry=not isinstance(error, Refused), otherwise=otherwise)
+            return error
         self.context.at_fault_point("before_receipt", self.action.type)
-        with self.claim.change() as change:
-            if is_hearsay:
-                intents.end(change, past[-1], Outcome.SAVED, resource)
-            receipt = {"id": resource.id, "url": resource.url, "verified_at": change.now.isoformat(), "read_back": seen}
-            self.progress.set(change, Status.VERIFIED, receipt=receipt, failures=0)
-            self.progress.note(change, Kind.VERIFICATION, f"read back {resource.id}", receipt=receipt)
-        return None
+        return seen
+
+    def record_read_back(self, change: Change, seen: Json | Exception) -> None:
+        assert self.progress.resource
+        resource = Resource(**self.progress.resource)
+        # An id that a person gave may be mistyped, so the write stays in doubt until it has been read back.
+        is_hearsay = intents.saved(self._past) is None
+        if isinstance(seen, Exception):
+            # A mismatch is tried again too: some apps take a moment to show what they have saved.
+            what = "sent, but the read-back differs" if isinstance(seen, Mismatch) else "sent, but not read back"
+            otherwise = Status.UNKNOWN if is_hearsay else Status.FAILED
+            self._set_back(change, seen, what, retry=not isinstance(seen, Refused), otherwise=otherwise)
+            return
+        if is_hearsay:
+            intents.end(change, self._past[-1], Outcome.SAVED, resource)
+        receipt = {"id": resource.id, "url": resource.url, "verified_at": change.now.isoformat(), "read_back": seen}
+        self.progress.set(change, Status.VERIFIED, receipt=receipt, failures=0)
+        self.progress.note(change, Kind.VERIFICATION, f"read back {resource.id}", receipt=receipt)
 
     def setback(self, error: Exception, what: str, *, retry: bool, otherwise: Status = Status.FAILED) -> None:
         """A read failed: come back later, or give up once the attempts are spent."""
-        failures, reason = self.progress.failures + 1, f"{what}: {describe(self.context, error)}"
         with self.claim.change() as change:
-            if retry and failures < self.settings.max_attempts:
-                due_at = retry_at(self.context, failures, error)
-                self.progress.set(change, self.progress.status, reason, failures=failures, due_at=due_at)
-                self.progress.note(change, Kind.WAIT, reason, until=due_at)
-            else:
-                self.progress.set(change, otherwise, reason)
-                self.progress.note(change, Kind.UNKNOWN if otherwise is Status.UNKNOWN else Kind.FAILURE, reason)
+            self._set_back(change, error, what, retry=retry, otherwise=otherwise)
 
     def defer(self, change: Change, reason: str, until: datetime, *, on_demand: bool) -> None:
         if (self.progress.status, self.progress.reason) != (Status.DEFERRED, reason):
@@ -122,6 +124,19 @@ class Writer:
     @property
     def _rate_limit(self) -> str:
         return f"write to {self.action.app}"
+
+    def _set_back(self, change: Change, error: Exception, what: str, *, retry: bool, otherwise: Status) -> None:
+        failures, reason = self.progress.failures + 1, f"{what}: {describe(self.context, error)}"
+        if isinstance(error, Undone):
+            self.progress.set(change, Status.FAILED, str(error), undone=True)
+            self.progress.note(change, Kind.FAILURE, f"saved, then taken back: {error}")
+        elif retry and failures < self.settings.max_attempts:
+            due_at = retry_at(self.context, failures, error)
+            self.progress.set(change, self.progress.status, reason, failures=failures, due_at=due_at)
+            self.progress.note(change, Kind.WAIT, reason, until=due_at)
+        else:
+            self.progress.set(change, otherwise, reason)
+            self.progress.note(change, Kind.UNKNOWN if otherwise is Status.UNKNOWN else Kind.FAILURE, reason)
 
     def _new_intent(self, past: list[Intent], payload: Json) -> Intent:
         sender, now = self.context.use(Presence).id, self.context.clock.now()
@@ -134,7 +149,7 @@ class Writer:
             payload = prepared if isinstance(prepared, dict) else {}
             if payload and past and past[-1].sender == intents.SINCE_BACKUP:
                 prepared = self.action.find(self.context, Write(past[0].key, payload, past[0].started_at)) or prepared
-        except (*INTERRUPTIONS, Obsolete, Undone):
+        except (*INTERRUPTIONS, Obsolete):
             raise
         except Exception as error:
             self.setback(error, "not sent", retry=isinstance(error, RETRYABLE))

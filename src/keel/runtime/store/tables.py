@@ -107,6 +107,7 @@ actions = Table(
     Column("on_demand", Boolean, nullable=False),
     Column("resource", JSON),
     Column("receipt", JSON),
+    Column("undone", Boolean, nullable=False),
     Column("updated_at", Instant, nullable=False),
 )
 

@@ -81,7 +81,8 @@ def create_writes() -> None:
         "actions",
         Column("key", Text, primary_key=True),
         *required(task_id=Text, plan_id=Text, position=Integer, type=Text, title=Text, app=Text, status=Text),
-        *required(reason=Text, attempts=Integer, failures=Integer, on_demand=Boolean, updated_at=Instant),
+        *required(reason=Text, attempts=Integer, failures=Integer, on_demand=Boolean, undone=Boolean),
+        *required(updated_at=Instant),
         *optional(notice=Text, fields=JSON, due_at=Instant, resource=JSON, receipt=JSON),
     )
     index("actions", "task_id")
