@@ -31,10 +31,10 @@ def print_book(accounts: Sequence[Json], total: int, overview: Json) -> None:
         return
     table = _table(
         Column("Risk", justify="right", no_wrap=True),
-        Column("Account", ratio=3, overflow="fold"),
+        Column("Account", ratio=4, overflow="fold"),
         Column("Seats", no_wrap=True),
         Column("At risk", justify="right", no_wrap=True),
-        Column("Why", ratio=8, overflow="fold"),
+        Column("Why", ratio=9, overflow="fold"),
     )
     for account in accounts:
         name = text(account["name"], "bold")
