@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Collection
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Annotated, NoReturn
 
 import typer
@@ -62,6 +63,8 @@ def build(names: Collection[str] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal can show a sparkline.
     # Building only the command that was asked for keeps start-up short.
     asked = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:
