@@ -132,7 +132,8 @@ class Model:
         raise Transient(f"{self.name} gave no usable answer in {ANSWER_TRIES} tries: {problem}")
 
     def _spend(self, usage: Usage) -> Usage:
-        if self.prices:
+        # A server that reports no tokens has not said that the call was free.
+        if self.prices and usage.tokens:
             cost = (usage.input_tokens * self.prices[0] + usage.output_tokens * self.prices[1]) / 1_000_000
             usage = usage.model_copy(update={"cost": round(cost, 6)})
         self.usage += usage

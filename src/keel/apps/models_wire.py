@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import httpx2
 from pydantic_ai import exceptions, messages
@@ -28,6 +28,7 @@ class Wire:
         self._endpoint = endpoint
         self._instructions = instructions
         self._on_text = on_text
+        self._streams = on_text is not None
         self._history: list[messages.ModelMessage] = []
         self._tool_names: dict[str, str] = {}
         self._parameters = ModelRequestParameters(
@@ -60,6 +61,11 @@ class Wire:
             # Anthropic's SDK does not validate replies, so another service's JSON fails deep inside it.
             fix = f"Check {self._endpoint.url_setting}."
             raise Transient(f"The reply from {self._endpoint.model} was not in the expected shape", fix=fix) from error
+        ids = [call.tool_call_id for call in response.tool_calls]
+        if len(set(ids)) < len(ids):
+            # Results go back by id, and some servers give every call the same one.
+            for number, call in enumerate(response.tool_calls):
+                call.tool_call_id = f"call_{len(self._history)}_{number}"
         self._history.append(response)
         calls = tuple(
             ToolCall(
@@ -80,12 +86,30 @@ class Wire:
 
     async def _request(self) -> messages.ModelResponse:
         async with _connect(self._endpoint) as model:
-            if self._on_text is None:
-                return await model_request(model, self._history, model_request_parameters=self._parameters)
-            async with model_request_stream(model, self._history, model_request_parameters=self._parameters) as stream:
-                async for paragraph in _paragraphs(stream):
-                    self._on_text(paragraph)
-                return stream.get()
+            if self._streams and (response := await self._stream(model)):
+                return response
+            self._streams = False
+            response = await model_request(model, self._history, model_request_parameters=self._parameters)
+            self._tell(f"{response.thinking or ''}\n\n{response.text or ''}".split("\n\n"))
+            return response
+
+    async def _stream(self, model: Model) -> messages.ModelResponse | None:
+        """`None` if the reply held no event, as when a server ignores `stream` and answers in one piece."""
+        async with AsyncExitStack() as stack:
+            try:
+                stream = await stack.enter_async_context(
+                    model_request_stream(model, self._history, model_request_parameters=self._parameters)
+                )
+            except exceptions.UnexpectedModelBehavior:
+                return None
+            async for paragraphs in _paragraphs(stream):
+                self._tell(paragraphs)
+        return stream.get()
+
+    def _tell(self, paragraphs: list[str]) -> None:
+        for paragraph in filter(None, map(str.strip, paragraphs)):
+            if self._on_text:
+                self._on_text(paragraph)
 
 
 @asynccontextmanager
@@ -117,7 +141,7 @@ async def _connect(endpoint: Endpoint) -> AsyncIterator[Model]:
             )
 
 
-async def _paragraphs(stream: StreamedResponse) -> AsyncIterator[str]:
+async def _paragraphs(stream: StreamedResponse) -> AsyncIterator[list[str]]:
     """Prose and thinking, as soon as each paragraph is whole."""
     pending = ""
     async for event in stream:
@@ -129,10 +153,8 @@ async def _paragraphs(stream: StreamedResponse) -> AsyncIterator[str]:
             case messages.PartStartEvent():
                 pending += "\n\n"
         *whole, pending = pending.split("\n\n")
-        for paragraph in filter(None, map(str.strip, whole)):
-            yield paragraph
-    if pending.strip():
-        yield pending.strip()
+        yield whole
+    yield [pending]
 
 
 def _translate(error: Exception, endpoint: Endpoint) -> KeelError:

@@ -1,9 +1,10 @@
 """The words of a save play, as either planner writes them. A draft has no recipient, link or destination."""
 
+import json
 from collections.abc import Collection
 from typing import Annotated
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\r\n]*$")]
 Step = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
@@ -56,6 +57,12 @@ class Draft(BaseModel):
     task: TeamTask | None = None
     alert: OwnerAlert | None = None
     email: CustomerEmail | None = None
+
+    @field_validator("document", "task", "alert", "email", mode="before")
+    @classmethod
+    def _unquote(cls, part: object) -> object:
+        """Models sometimes send a nested object as a string of JSON."""
+        return json.loads(part) if isinstance(part, str) and part.lstrip().startswith("{") else part
 
     @property
     def parts(self) -> set[str]:
