@@ -90,6 +90,7 @@ def test_the_agent_streams_its_work_into_the_ledger_and_execution_calls_no_model
     [
         (propose(rationale="SUP-101 broke sign-in [ticket:SUP-999]."), "No record has the key ticket:SUP-999"),
         (propose(rationale="Like [ticket:SUP-103], SUP-101 is bad."), "No record has the key ticket:SUP-103"),
+        (propose(rationale="SUP-101 broke billing (invoice:INV-9)."), "No record has the key invoice:INV-9."),
         (propose(cause="SUP-102"), "SUP-102, which is ruled out"),
         (propose(alert={"title": "Acme", "text": "SUP-102 caused the decline."}), "The alert blames SUP-102"),
         (propose(cause=None), "SUP-101 the likely cause"),
@@ -162,9 +163,10 @@ def test_the_agent_picks_the_account_and_the_task_is_bound_to_it(scripted):
     assert [each["id"] for each in views.listing(team.context, subjects=["acme"])] == [open_play["id"]]
 
 
-def test_nothing_from_an_account_that_it_read_on_the_way_reaches_the_email(scripted):
+@pytest.mark.parametrize("leak", ["Others say: clinicians cannot sign in with SAML.", "A clinic pays us $4,200."])
+def test_nothing_from_an_account_that_it_read_on_the_way_reaches_the_email(scripted, leak):
     other = call("get_account_snapshot", account_id="borealis")
-    team, model = scripted([other, emailing("Others say: clinicians cannot sign in with SAML."), propose()])
+    team, model = scripted([other, emailing(leak), propose()])
     team.rescue()
     assert "another account" in model.requests[2].last
 

@@ -18,6 +18,10 @@ BOOK = [
     Account(id="notice", name="Notice"),
     Account(id="42", name="Acme"),
     Account(id="acct-7", name="Acme Labs"),
+    Account(id="acct-8", name="Zoë Freight, Inc."),
+    Account(id="acct-9", name="Northern Mills"),
+    Account(id="monday", name="Monday"),
+    Account(id="acct-10", name="Best Ltd"),
 ]
 
 
@@ -37,6 +41,35 @@ BOOK = [
         "SUP-102 caused the decline, so SUP-101 is ruled out.",
         "“Export causes a drop in columns” is behind the fall in usage.",
         "SUP-102 is why they are leaving.",
+        "SUP-102 is to blame.",
+        "Usage collapsed after SUP-102 broke their workflow.",
+        "The account is churning over SUP-102.",
+        "SUP-102 has driven a 60% drop in seats.",
+        "We believe SUP-102 is responsible.",
+        "This is all because of SUP-102.",
+        "Seats are down thanks to SUP-102.",
+        "We attribute the drop to SUP-102.",
+        "The decline traces back to the CSV export bug.",
+        "The export bug is driving users away.",
+        "The broken export pushed their team to stop using us.",
+        "Users left because the export bug made reports useless [ticket:SUP-102].",
+        "Because of SUP-102, usage has halved.",
+        "SUP-102 is the main driver of the churn risk.",
+        "The main reason for the decline is SUP-102.",
+        "The slump comes down to SUP-102.",
+        "SUP-102 sparked the downturn.",
+        "SUP-102 has cost us 190 seats.",
+        "SUP-102 contributed to the decline.",
+        "The drop in engagement is linked to SUP-102.",
+        "What caused the decline? SUP-102 is the culprit.",
+        "What drove the decline is SUP-102.",
+        "Likely cause — export failures.",
+        "SUP-102, reported after SUP-101, caused the decline.",
+        "SUP-102 has been open for weeks, and that is why they are leaving.",
+        "SUP-102 is hurting adoption.",
+        "It looks like SUP-102 set off the slide.",
+        "Fix SUP-102 (the root cause) first.",
+        "They are at risk as a result of the export problem.",
     ],
 )
 def test_blame_is_found(text):
@@ -60,6 +93,36 @@ def test_blame_is_found(text):
         "Also open: SUP-102 “Export causes a drop in columns”.",
         "SUP-102 causes exports to time out.",
         "The decline was caused by SUP-1020.",
+        "The decline was caused by the migration, with SUP-102 arriving three weeks later.",
+        "The migration caused the decline before SUP-102 was even filed.",
+        "SUP-102 causes the export to drop the last column.",
+        "SUP-102 is caused by a parser regression.",
+        "The root cause of SUP-102 is a parser regression.",
+        "It is tempting to blame SUP-102, but it came after the onset.",
+        "Do not blame SUP-102 for the decline.",
+        "There is no evidence that SUP-102 caused the drop.",
+        "SUP-102 is unlikely to be the reason for the decline.",
+        "SUP-102 does not appear to be the cause.",
+        "SUP-102 is a red herring as a cause of the decline.",
+        "SUP-102 does not explain the fall in seats.",
+        "SUP-102 is low priority because usage fell long before it.",
+        "SUP-102 can wait because it did not cause the decline.",
+        "SUP-101, reported a month before SUP-102, caused the decline.",
+        "The sign-in fault caused the decline; the export bug is a separate matter.",
+        "Fix SUP-101 (the root cause) first, then SUP-102.",
+        "Seats fell because of SUP-101, which predates SUP-102.",
+        "Usage fell because of the SSO problem, not the export bug.",
+        "SUP-102 started after the decline.",
+        "The timing excludes SUP-102 as a cause.",
+        "Prioritise SUP-101 over SUP-102 because it is costing seats.",
+        "The customer blames SUP-102, but the decline predates it.",
+        "Nobody should read SUP-102 as the cause of the drop.",
+        "SUP-102 may add friction, and yet the likely cause is SUP-101.",
+        "The export bug was reported after the drop began, so it cannot be the cause.",
+        "Explain to the customer that SUP-102 is scheduled, and ask why usage fell.",
+        "Neither SUP-102 nor billing explains the decline.",
+        "Check whether SUP-102 is making the decline worse.",
+        "<ticket1> caused the decline, as did <ticket9>.",
     ],
 )
 def test_clearing_a_ticket_is_not_blame(text):
@@ -80,6 +143,8 @@ def test_clearing_a_ticket_is_not_blame(text):
         "mailto:someone@elsewhere.example",
         "203.0.113.9/pay",
         "http://[broken",
+        "elsewhere。example",
+        "elsewhere.\u200bexample",
     ],
 )
 def test_links_off_the_allow_list_are_found(link):
@@ -104,8 +169,29 @@ def test_another_account_is_found(name):
     assert email_checks.other_accounts(f"As with {name}, we are sorry.", ACME, BOOK)
 
 
-def test_own_name_and_ordinary_words_are_not_other_accounts():
-    assert email_checks.other_accounts("Hello Acme Robotics, we notice that 42 seats are idle.", ACME, BOOK) == []
+@pytest.mark.parametrize(
+    "text",
+    ["Zoe Freight saw it.", "Ask zoë\nfreight.", "Northern had it too.", "We fixed it for Northern.", "Bore\u200balis"],
+)
+def test_another_account_is_found_as_people_shorten_it(text):
+    assert email_checks.other_accounts(text, ACME, BOOK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hello Acme Robotics, we notice that 42 seats are idle.",
+        "Could we talk on Monday?\n\nBest regards",
+        "Your office in Northern Ireland is affected. Northern sites come first.",
+    ],
+)
+def test_own_name_and_ordinary_words_are_not_other_accounts(text):
+    assert email_checks.other_accounts(text, ACME, BOOK) == []
+
+
+@pytest.mark.parametrize("blank", ["[Your name]", "[Account Manager]", "<first name>", "{name}", "{{ owner }}", "[X]"])
+def test_blanks_are_found(blank):
+    assert email_checks.placeholders(f"[Action needed] Write to <name@ours.example>. Regards, {blank}") == [blank]
 
 
 @pytest.mark.parametrize("key", ["[ticket:SUP-101]", "(usage:acme)", "[SUP-101]", "[ticket:a, invoice:b]"])

@@ -5,13 +5,15 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from keel.churn.book.money import format_money
 from keel.churn.book.records import Account
 from keel.churn.book.snapshot import Snapshot
 from keel.churn.diagnosis.findings import Likelihood
 from keel.churn.play import email_checks
 from keel.churn.play.blame import blamed, mentions
 from keel.churn.play.draft import Draft
-from keel.churn.play.evidence import cited_keys, collect
+from keel.churn.play.evidence import bare_keys, cited_keys, collect
+from keel.churn.play.findings import amount
 from keel.churn.play.wording import listed
 
 TICKET_ID = re.compile(r"\b([A-Z][A-Z0-9]*)-\d+\b")
@@ -74,19 +76,22 @@ def email_problems(text: str, snapshot: Snapshot, limits: Limits, also_read: Seq
 def _record_names(snapshot: Snapshot) -> list[str]:
     ids = [ticket.id for ticket in snapshot.tickets] + [invoice.id for invoice in snapshot.invoices]
     titles = [ticket.title for ticket in snapshot.tickets if len(ticket.title.split()) > 3]
-    return [each for each in ids if not each.isdigit()] + titles
+    mrr = [format_money(snapshot.account.mrr, snapshot.account.currency)] if snapshot.account.mrr else []
+    amounts = [amount(snapshot, invoice) for invoice in snapshot.invoices]
+    return [each for each in ids if not each.isdigit()] + titles + mrr + amounts
 
 
 def _unresolved(draft: Draft, snapshot: Snapshot) -> Iterator[str]:
     known = {item.key for item in collect(snapshot)}
     prose = "\n".join(draft.internal_prose().values())
-    cited = dict.fromkeys(cited_keys(prose))
+    on_record = " ".join(f"{ticket.id} {ticket.title} {ticket.description}" for ticket in snapshot.tickets)
+    on_record += " ".join(["", snapshot.account.id, snapshot.account.name, *(each.id for each in snapshot.invoices)])
+    # A ticket's own words may look like a key, and quoting them cites nothing.
+    cited = dict.fromkeys([*cited_keys(prose), *(each for each in bare_keys(prose) if each not in on_record)])
     if invented := [each for each in cited if each not in known]:
         yield f"No record has the key {listed(invented)}. Cite only keys from this account's snapshot."
     elif draft.parts and not cited:
         yield "The plan cites no evidence. Follow each fact with its key in square brackets."
-    on_record = " ".join(f"{ticket.id} {ticket.title} {ticket.description}" for ticket in snapshot.tickets)
-    on_record += " ".join(["", snapshot.account.id, snapshot.account.name, *(each.id for each in snapshot.invoices)])
     real = {match.group() for match in TICKET_ID.finditer(on_record)}
     series = {match.group(1) for ticket in snapshot.tickets if (match := TICKET_ID.fullmatch(ticket.id))}
     everything = f"{prose}\n{draft.email.subject}\n{draft.email.body}" if draft.email else prose
@@ -107,7 +112,7 @@ def _wrongly_blamed(draft: Draft, snapshot: Snapshot) -> Iterator[str]:
     if draft.email:
         prose["email"] = f"{draft.email.subject}\n{draft.email.body}"
     for part, text in prose.items():
-        for ticket in dict.fromkeys(blamed(text, tickets)):
+        for ticket in {each.id: each for each in blamed(text, tickets)}.values():
             if ticket.verdict is Likelihood.RULED_OUT:
                 yield f"The {part} blames {ticket.id}, which is ruled out: {ticket.reason}"
 

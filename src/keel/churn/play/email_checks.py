@@ -1,22 +1,33 @@
 """What a customer email may never carry: citation keys, another account's details, or a link to somewhere else."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import urlsplit
 
 from keel.churn.book.records import Account
-from keel.churn.play.evidence import KEY, cited_keys
+from keel.churn.play.evidence import bare_keys, cited_keys
 
 URL = re.compile(r"\b(?:[a-z][a-z0-9+.-]{0,20}://|(?:mailto|javascript|data|tel):(?=\S))[^\s<>\"]*", re.IGNORECASE)
 # Mail clients make links of bare host names too.
 BARE_HOST = re.compile(r"(?<![\w.-])(?:(?:[^\W_][\w-]*\.)+([^\W\d_]{2,}|xn--[\w-]+)\b|\d{1,3}(?:\.\d{1,3}){3})")
 FILE_ENDINGS = frozenset({"csv", "xlsx", "xls", "pdf", "json", "xml", "txt", "docx", "png", "jpg", "js", "html", "log"})
-PLACEHOLDER = re.compile(r"\[(?:your|insert|customer|contact|first|company|name|link|date)\b[^\]]*\]|\{\{.*?\}\}", re.I)
+BLANK = r"(?:your|insert|customer|contact|company|name|link|date|time|owner|manager|csm|title|signature|phone|tbd|x+)"
+PLACEHOLDER = re.compile(rf"[\[<](?:[\w'’]+[ _/-]){{0,3}}{BLANK}(?:[ _/-][\w'’]+){{0,4}}[\]>]|\{{+ ?\w+ ?\}}+", re.I)
+LEGAL_FORM = re.compile(r",? (?:inc|llc|llp|ltd|limited|plc|corp|corporation|co|gmbh|ag|s\.?a|b\.?v|ab|oy)\.?$", re.I)
+# Any letter may capitalise these, and some company is called each of them.
+EVERYDAY = re.compile(
+    r"hello|dear|best|kind|warm|regards|thanks?|sorry|please|reply|team|customer|success|support|account|the|you|your"
+    r"|our|this|that|there|one|first|next|good|just|let|could|would|when|today|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|january|february|march|april|may|june|july|august|september|october|november|december",
+    re.IGNORECASE,
+)
 SHORTEST_NAME = 3
 
 
 def citation_keys(text: str) -> list[str]:
-    return list(dict.fromkeys([*KEY.findall(text), *cited_keys(text)]))
+    text = _as_read(text)
+    return list(dict.fromkeys([*cited_keys(text), *bare_keys(text)]))
 
 
 def placeholders(text: str) -> list[str]:
@@ -29,9 +40,10 @@ def foreign_links(text: str, allowed_hosts: Sequence[str], account: Account) -> 
     def allowed(host: str) -> bool:
         return any(host.casefold() == each or host.casefold().endswith(f".{each}") for each in allowed_hosts)
 
+    text = _as_read(text)
     links = [url.rstrip(".,;:!?)") for url in URL.findall(text)]
     foreign = [url for url in links if not allowed(_host(url))]
-    own = {name.casefold() for name in (account.domain, *account.name.split(), account.owner) if name}
+    own = {name.casefold() for name in (account.domain, *_as_read(account.name).split(), account.owner) if name}
     rest = URL.sub(" ", text)
     for address in filter(None, (account.contact_email, account.owner)):
         rest = re.sub(rf"(?<![\w.-]){re.escape(address)}(?![\w-]|\.\w)", " ", rest)
@@ -45,23 +57,42 @@ def foreign_links(text: str, allowed_hosts: Sequence[str], account: Account) -> 
 def other_accounts(text: str, account: Account, book: Iterable[Account], records: Iterable[str] = ()) -> list[str]:
     """Other accounts' names, ids and addresses, and any of their `records`, that appear in the text."""
     own = " ".join(filter(None, (account.id, account.name, account.contact_email, account.domain, account.owner)))
-    names = [name for other in book if other.id != account.id for name in _identifiers(other)]
+    others = [other for other in book if other.id != account.id]
+    own, text = _as_read(own), _as_read(text)
+    names = dict.fromkeys(map(_as_read, [*(name for other in others for name in _identifiers(other)), *records]))
+    found = [name for name in names if _appears(name, text)]
+    first_words = {_as_read(other.name).partition(" ")[0] for other in others}
+    found += [word for word in _proper_nouns(text) if word in first_words and word not in found]
     return [
-        name
-        for name in dict.fromkeys([*names, *records])
-        if len(name) >= SHORTEST_NAME and _appears(name, text) and not _appears(name, own)
+        name for name in found if len(name) >= SHORTEST_NAME and not (EVERYDAY.fullmatch(name) or _appears(name, own))
     ]
 
 
+def _as_read(text: str) -> str:
+    """Without what a reader would not notice: accents, invisible characters, wide letters and line breaks."""
+    if not text.isascii():
+        letters = unicodedata.normalize("NFKD", text).replace("。", ".").replace("’", "'")
+        text = "".join(each for each in letters if unicodedata.category(each) not in ("Mn", "Cf"))
+    return " ".join(text.split())
+
+
+def _proper_nouns(text: str) -> list[str]:
+    """Capitalised words that stand alone as a name would: inside a sentence, or as the subject of one."""
+    inside = r"(?<=[a-z] )[A-Z]\w+\b(?! [A-Z])"
+    subject = r"(?<![\w-])[A-Z]\w+(?='s\b|,? (?:has|had|have|is|was|were|saw|reported|told|also|too|another)\b)"
+    return list(dict.fromkeys(re.findall(f"{inside}|{subject}", text)))
+
+
 def _identifiers(account: Account) -> Iterator[str]:
-    yield from filter(None, (account.name, account.contact_email, account.domain, account.stripe_customer_id))
+    yield LEGAL_FORM.sub("", account.name)
+    yield from filter(None, (account.contact_email, account.domain, account.stripe_customer_id))
     if not account.id.isdigit():
         # An id that is one word is usually the company's short name.
         yield account.id.capitalize() if account.id.isalpha() else account.id
 
 
 def _appears(name: str, text: str) -> bool:
-    if name.casefold() not in text.casefold():
+    if not name or name.casefold() not in text.casefold():
         return False
     # A company called Notice or Harbor is told from the ordinary word only by its capital.
     flags = re.NOFLAG if name.isalpha() else re.IGNORECASE

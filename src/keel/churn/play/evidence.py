@@ -29,8 +29,13 @@ def cited_keys(text: str) -> list[str]:
     return [part for part in parts if re.fullmatch(r"\w+: ?\S+|[A-Za-z]+[-_]\S+", part)]
 
 
+def bare_keys(text: str) -> list[str]:
+    """Keys that were written without their square brackets."""
+    return [re.sub(r"\W+$", "", each) for each in KEY.findall(CITATION.sub(" ", text)) if re.search(r":\w", each)]
+
+
 def without_citations(text: str) -> str:
-    return re.sub(rf" ?\[{KEY.pattern}\]", "", text)
+    return re.sub(rf" ?\[{KEY.pattern}(?:[,;] ?{KEY.pattern})*\]", "", text)
 
 
 def citable_tickets(snapshot: Snapshot) -> list[Ticket]:
