@@ -66,3 +66,20 @@ def test_every_draft_passes_the_checks_whatever_the_tickets_say(team_with):
         assert draft.email == write_draft(snapshot, FULL).email
 
     check()
+
+
+@pytest.mark.parametrize(
+    ("interval", "in_the_file", "is_near"), [("month", "", False), ("year", "", True), ("month", "2027-03-15", True)]
+)
+def test_a_monthly_bill_is_not_a_renewal(team_with, sandbox, interval, in_the_file, is_near):
+    stripe = sandbox.stripe.account
+    customer = stripe.add_customer("Harbor Design", "studio@harbor.example")
+    in_ten_days = stripe.now + 10 * 86_400
+    stripe.add_subscription(customer, {"price": stripe.add_price(78_000, interval), "current_period_end": in_ten_days})
+    team = team_with(sandbox.env("stripe"))
+    team.change("harbor", renewal_date=in_the_file)
+
+    plan = team.rescue("harbor")["plan"]
+
+    assert bool(plan["actions"]) is is_near
+    assert plan["details"]["snapshot"]["risk"] == (15 if is_near else 0)

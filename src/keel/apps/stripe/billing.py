@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 from keel.apps.stripe.money import to_major
-from keel.apps.stripe.mrr import EARNING, Json, Unpriced, monthly_revenue
+from keel.apps.stripe.mrr import EARNING, PERIODS_A_YEAR, Json, Unpriced, monthly_revenue
 
 RUNNING = EARNING | {"trialing"}
 ENDED = frozenset({"canceled", "incomplete_expired"})
@@ -35,6 +35,8 @@ class Billing:
     """By currency, since currencies are never added. Empty if they never subscribed, or if there is a problem."""
     mrr_problem: str | None
     renews_on: date | None
+    renews_monthly: bool
+    """Or more often: then the date is only that of the next bill."""
     cancels_on: date | None
     cancellation_reason: str | None
     ended_on: date | None
@@ -72,6 +74,7 @@ def summarise(customer: Json, subscriptions: list[Json], invoices: list[Json], n
         mrr=mrr,
         mrr_problem=problem,
         renews_on=_day(max(_period_ends(largest))) if largest else None,
+        renews_monthly=largest is not None and all(map(_is_monthly, largest["items"]["data"])),
         cancels_on=_day(_cancels_at(cancelling)) if cancelling else None,
         cancellation_reason=_reason(cancelling) if cancelling else None,
         ended_on=_day(max(endings)) if has_left and endings else None,
@@ -91,6 +94,11 @@ def _by_currency(subscriptions: list[Json], earned: dict[str, Decimal]) -> dict[
 
 def _period_ends(subscription: Json) -> list[int]:
     return [item["current_period_end"] for item in subscription["items"]["data"]]
+
+
+def _is_monthly(item: Json) -> bool:
+    recurring = item["price"]["recurring"]
+    return bool(PERIODS_A_YEAR[recurring["interval"]] / recurring["interval_count"] >= PERIODS_A_YEAR["month"])
 
 
 def _cancels_at(subscription: Json) -> int:

@@ -61,6 +61,8 @@ class Account(Record):
     """Why a live source could not work out the MRR. It is then unknown, whatever a file says."""
     currency: str = "USD"
     renewal_date: date | None = None
+    renews_monthly: bool = False
+    """Then `renewal_date` is only the next bill, which is always near and so is no sign of risk."""
     cancels_on: date | None = None
     """When a scheduled cancellation takes effect."""
     cancellation_reason: str | None = None

@@ -101,6 +101,10 @@ def _combine_accounts(versions: Sequence[Account]) -> tuple[Account, Account]:
     for live in others:
         changes = {name: getattr(live, name) or getattr(account, name) for name in LIVE_STANDS}
         changes |= {name: getattr(account, name) or getattr(live, name) for name in LIVE_FILLS_IN}
+        if live.renews_monthly:
+            # A contract may be billed monthly, and then only the file knows when it ends.
+            has_term = account.renewal_date and live.read_at and account.renewal_date >= live.read_at.date()
+            changes |= {"renewal_date": account.renewal_date} if has_term else {"renews_monthly": True}
         if live.mrr is not None or live.mrr_problem:
             changes |= {"mrr": live.mrr, "currency": live.currency, "mrr_problem": live.mrr_problem}
             billing = live

@@ -80,6 +80,7 @@ def _account(context: Context, account_id: str, billing: Billing, read_at: datet
         currency=currency,
         mrr_problem=problem,
         renewal_date=billing.renews_on,
+        renews_monthly=billing.renews_monthly,
         cancels_on=billing.cancels_on,
         cancellation_reason=billing.cancellation_reason,
         churned_at=billing.ended_on,

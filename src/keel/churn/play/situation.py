@@ -37,6 +37,7 @@ def situation_of(snapshot: Snapshot) -> Situation:
         return Situation.UNPAID
     if any(ticket.is_escalation for ticket in snapshot.open_tickets):
         return Situation.ESCALATED
-    if account.renewal_date and 0 <= (account.renewal_date - snapshot.as_of).days <= NEAR_RENEWAL_DAYS:
+    term_ends = None if account.renews_monthly else account.renewal_date
+    if term_ends and 0 <= (term_ends - snapshot.as_of).days <= NEAR_RENEWAL_DAYS:
         return Situation.RENEWING
     return Situation.OTHER_RISK if snapshot.risk.at_risk else Situation.QUIET
