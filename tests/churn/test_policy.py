@@ -166,3 +166,17 @@ def test_buttons_are_bound_to_the_plan_and_give_way_to_the_outcome(team_with, sa
     assert outcome in json.dumps(message["blocks"])
     assert "keel_approve" not in json.dumps(message["blocks"])
     assert [notice["status"] for notice in notices] == ["verified", "verified"]
+
+
+@pytest.mark.parametrize("notice_was_refused", [False, True])
+def test_a_block_found_after_approval_is_told_in_the_one_notice(team, sandbox, notice_was_refused):
+    if notice_was_refused:
+        sandbox.inject("slack", "status", status=401)
+    task = team.rescue("evergreen", actions=EMAIL)
+    team.change("evergreen", tags="Legal Hold")
+
+    assert team.approve(task)["state"] == "blocked"
+
+    [notice] = sandbox.slack.messages
+    assert "is tagged Legal Hold" in json.dumps(notice["blocks"])
+    assert "Approval needed" not in json.dumps(notice["blocks"])

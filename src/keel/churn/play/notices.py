@@ -8,7 +8,7 @@ from keel.runtime import progress, views
 from keel.runtime.action import Action, Json
 from keel.runtime.context import Context
 from keel.runtime.progress import Progress
-from keel.runtime.states import State, Status
+from keel.runtime.states import MAYBE_SAVED, State, Status
 from keel.runtime.tasks import Task
 
 NOTICE = "notice"
@@ -21,15 +21,21 @@ def notices_for(context: Context, task: Task) -> dict[str, Action]:
         return {}
     with context.db.read() as connection:
         entries = progress.of_plan(connection, task)
-        posted = next((entry for entry in progress.of_notices(connection, task) if entry.notice == NOTICE), None)
+        earlier = {entry.notice: entry for entry in progress.of_notices(connection, task)}
+    blocked = [entry for entry in entries if entry.status is Status.BLOCKED]
+    posted = earlier.get(NOTICE)
     if posted and posted.resource:
-        has_buttons = settings.app_token and (posted.fields or {}).get("approval")
-        return _update(views.detail(context, task.id), posted) if has_buttons else {}
+        told = posted.fields or {}
+        has_buttons = settings.app_token and told.get("approval")
+        has_news = any(entry.reason not in told["text"] for entry in blocked)
+        return _update(views.detail(context, task.id), posted) if has_buttons or has_news else {}
     if task.state is State.GATE_PENDING:
         return {NOTICE: _waiting(views.detail(context, task.id))}
-    if any(entry.status is Status.BLOCKED for entry in entries):
-        return {NOTICE: _blocked(views.detail(context, task.id))}
-    return {}
+    if not blocked:
+        return {}
+    # A request for approval that never reached Slack is out of date, and must not use up the one notice.
+    was_lost = posted and (posted.fields or {}).get("approval") and posted.status not in MAYBE_SAVED
+    return {f"{NOTICE} of a block" if was_lost else NOTICE: _blocked(views.detail(context, task.id))}
 
 
 def _waiting(task: Json) -> PostSlackAlert:
@@ -60,19 +66,22 @@ def _update(task: Json, posted: Progress) -> dict[str, Action]:
     assert posted.fields and posted.resource
     state, decisions = task["state"], [each for each in task["decisions"] if each["plan_hash"] == task["plan_hash"]]
     if state == State.GATE_PENDING:
-        if posted.fields["approval"]["plan_hash"] == task["plan_hash"] and not decisions:
+        if (posted.fields["approval"] or {}).get("plan_hash") == task["plan_hash"] and not decisions:
             return {}
         outcome = "This plan has changed since it was posted. Decide in the console, or with `keel review`."
     elif state in (State.APPROVED, State.SUBMITTED) and _is_taking_effect(task):
         return {}
-    elif state == State.REJECTED or not decisions:
-        outcome = task["reason"] or state
+    elif state == State.REJECTED:
+        outcome = task["reason"]
     else:
-        outcome = f"Approved by {decisions[-1]['reviewer']}.\n{_actions(task)}"
+        approved = f"Approved by {decisions[-1]['reviewer']}.\n" if decisions else ""
+        outcome = approved + _actions(task)
+    has_block = any(entry["status"] == Status.BLOCKED for entry in task["actions"])
+    label = "Held back by policy" if has_block and state not in (State.GATE_PENDING, State.REJECTED) else "Save play"
     update = UpdateSlackMessage(
         channel=posted.resource["details"]["channel"],
         ts=posted.resource["id"],
-        headline=f"Save play: {task['title']} ({state.replace('_', ' ')})",
+        headline=f"{label}: {task['title']} ({state.replace('_', ' ')})",
         text=_story(task),
         owner=_owner(task),
         outcome=outcome,
