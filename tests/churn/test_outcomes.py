@@ -86,3 +86,13 @@ def test_the_daily_sweep_syncs_first_and_does_not_repeat_yesterdays_plays(team_w
     subjects = [task["subject"] for task in views.listing(team.context)]
     assert len(subjects) == len(set(subjects)) == 4
     assert next(iter(ledger.read(team.context)))["summary"].startswith("Daily sync of linear")
+
+
+def test_an_email_is_followed_though_another_action_failed_and_nobody_looked_for_weeks(team, sandbox):
+    task = team.rescue("acme")
+    sandbox.revoke("notion")
+    assert team.approve(task)["state"] == "failed"
+    sandbox.resend.emails[0]["last_event"] = "bounced"
+    team.clock.advance(days=20)
+    sandbox.inject("resend", "status", status=429, on="read")
+    assert outcome(team, check_email=True)["email"] == "bounced"

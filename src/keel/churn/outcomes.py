@@ -4,13 +4,14 @@ from datetime import date, datetime, timedelta
 from statistics import fmean
 
 from keel.apps import resend
+from keel.apps.reading import BRIEF
 from keel.apps.resend import SendCustomerEmail
+from keel.apps.resend.client import EmailNotFound
 from keel.churn.book.ranking import load_snapshot
 from keel.churn.book.snapshot import Snapshot
 from keel.runtime import ledger, views
 from keel.runtime.action import Json
 from keel.runtime.context import Context
-from keel.runtime.states import Status
 
 DELIVERY, OUTCOME = "delivery", "outcome"
 """Kinds of ledger event. One is added whenever the answer changes."""
@@ -56,15 +57,19 @@ def follow_up(context: Context, task_id: str) -> datetime | None:
 
 
 def check_delivery(context: Context, task: Json) -> None:
-    """Ask Resend about a recent email. One that was delivered can still bounce, or be reported as spam."""
-    email = _email(task)
-    if not email or _age(context, task) > FOLLOW_EMAIL_FOR * 2:
+    """Ask Resend about an email. For a day, one that was delivered can still bounce or be reported as spam."""
+    if not (email := sent_email(task)):
         return
     known = _delivery(context, task)
     is_settled = known not in (UNDELIVERED, "delivered") or (known == "delivered" and _age(context, task).days >= 1)
     if is_settled or _sender(task).unavailable(context):
         return
-    event = resend.last_event(context, email["resource"]["id"])
+    try:
+        event = BRIEF.call(context, lambda: resend.last_event(context, email["resource"]["id"]))
+    except EmailNotFound:
+        if _age(context, task) < FOLLOW_EMAIL_FOR:
+            raise
+        return  # Resend keeps an email only for a while.
     if (delivery := DELIVERIES.get(event, UNDELIVERED)) != known:
         ledger.record(context, task["id"], DELIVERY, f"Customer email: {delivery}", delivery=delivery, event=event)
 
@@ -84,7 +89,7 @@ def outcome_of(context: Context, task: Json) -> Json:
         "planner": task["planner"],
         "cause": then["diagnosis"]["cause"],
         "mrr_usd": then["mrr_usd"],
-        "email": _delivery(context, task) if _email(task) else None,
+        "email": _delivery(context, task) if sent_email(task) else None,
         "usage": _usage(seats, since),
         "seats_before": seats and seats["before"],
         "seats_at_play": seats and seats["at_play"],
@@ -118,9 +123,9 @@ def _renewal(snapshot: Snapshot, was_due: date | None) -> str:
     return "pending" if (account.renewal_date or was_due) >= today else "unconfirmed"
 
 
-def _email(task: Json) -> Json | None:
+def sent_email(task: Json) -> Json | None:
     sent = (each for each in task["actions"] if each["type"] == SendCustomerEmail.type)
-    return next((each for each in sent if each["status"] == Status.VERIFIED), None)
+    return next((each for each in sent if each["resource"]), None)
 
 
 def _sender(task: Json) -> SendCustomerEmail:
