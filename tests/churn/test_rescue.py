@@ -183,3 +183,31 @@ def test_wrong_calls_and_an_empty_book_say_what_to_do(keel):
     assert (wrong.returncode, "send_customer_email" in wrong.stderr) == (2, True)
     empty = keel("rescue", check=False)
     assert (empty.returncode, "keel import" in empty.stderr) == (1, True)
+
+
+def test_a_play_after_a_failed_one_warns_of_what_was_written_and_keeps_the_cooldown(team, sandbox):
+    failed = team.rescue("acme")
+    sandbox.inject("notion", "status", status=401)
+    assert team.approve(failed)["state"] == "failed"
+
+    again = team.rescue("acme")
+
+    [warning] = [note["text"] for note in again["plan"]["briefing"] if note["kind"] == "warning"]
+    assert "Linear task, Slack alert and Customer email" in warning
+    assert statuses(again)["send_customer_email"] == "blocked"
+    review.reject(team.context, again["id"], "dana", "Finishing the first")
+    review.retry(team.context, failed["id"], "dana")
+    assert team.run(failed)["state"] == "verified"
+    assert (len(sandbox.notion.pages), len(sandbox.linear.issues), len(sandbox.resend.emails)) == (1, 1, 1)
+
+
+def test_a_reviewer_can_reword_the_next_steps_and_the_email_to_send_by_hand(team_with):
+    team = team_with()
+    team.approve(team.rescue("acme"), edits={0: {"next_steps": "- Ring Dana", "draft_email": "Dear Dana"}})
+    assert "## Next steps\n\n- Ring Dana\n\n## Draft email, which Keel has not sent\n\nDear Dana\n" in case_file(team)
+
+
+@pytest.mark.parametrize("edits", [{3: {"body": " "}}, {3: {"subject": ""}}, {1: {"headline": ""}}])
+def test_an_edit_cannot_empty_what_an_app_requires(team, edits):
+    with pytest.raises(BadInput, match="cannot be empty"):
+        review.edit(team.context, team.rescue("acme")["id"], "dana", edits)

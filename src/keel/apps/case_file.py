@@ -28,6 +28,15 @@ class WriteCaseFile(Document):
     # The key names the file, so writing again can only replace it.
     deduplicates_for = timedelta(days=365)
 
+    draft_email: str = ""
+    """For someone to send by hand."""
+
+    def editable_text(self) -> dict[str, str]:
+        return super().editable_text() | ({"draft_email": self.draft_email} if self.draft_email else {})
+
+    def _own_sections(self) -> dict[str, str]:
+        return super()._own_sections() | {"Draft email, which Keel has not sent": self.draft_email}
+
     def markdown(self) -> str:
         text, previous = f"# {escape_markdown(one_line(self.headline))}", ""
         for block in self.blocks():

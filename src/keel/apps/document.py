@@ -51,10 +51,11 @@ class Block:
 class Document(Action):
     """`[key]` anywhere in the prose links to the record of that piece of evidence."""
 
-    editable = ("headline", "summary")
+    editable = ("headline", "summary", "next_steps")
 
     headline: str
     summary: str = ""
+    next_steps: str = ""
     sections: tuple[Section, ...] = ()
     evidence: tuple[Evidence, ...] = ()
 
@@ -62,16 +63,18 @@ class Document(Action):
         notes = [Note(label="Title", text=one_line(self.headline))]
         if self.summary:
             notes.append(Note(label="Summary", text=self.summary, kind="prose"))
-        for section in self.sections:
+        for section in self._all_sections():
             if section.text:
                 notes.append(Note(label=section.heading, text=section.text, kind="prose"))
             notes += [Note(label=section.heading, text=link.text, url=web_url(link.url)) for link in section.links]
+        if self.evidence:
+            notes.append(Note(label="Evidence", text="Each of the plan's records, with its source."))
         return notes
 
     def blocks(self) -> Iterator[Block]:
         records = {f"[{item.key}]": web_url(item.url) for item in self.evidence}
         yield from _prose(self.summary, records)
-        for section in self.sections:
+        for section in self._all_sections():
             yield Block("heading", [Span(one_line(section.heading))])
             yield from _prose(section.text, records)
             for link in section.links:
@@ -79,6 +82,14 @@ class Document(Action):
         if self.evidence:
             yield Block("heading", [Span("Evidence")])
             yield from map(_record, self.evidence)
+
+    def _own_sections(self) -> dict[str, str]:
+        """The sections that a reviewer may reword, by heading. They come before the computed ones."""
+        return {"Next steps": self.next_steps}
+
+    def _all_sections(self) -> list[Section]:
+        own = [Section(heading=heading, text=text) for heading, text in self._own_sections().items() if text.strip()]
+        return [*own, *self.sections]
 
 
 def case_link(links: Mapping[str, Resource]) -> list[Link]:

@@ -2,7 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
+from typing import Annotated
 from urllib.parse import quote
+
+from pydantic import AfterValidator
+from pydantic_core import PydanticCustomError
 
 LONGEST_URL = 2000
 MARKDOWN_INLINE = re.compile(r"[\\`*_\[\]<>~|&]")
@@ -11,6 +15,16 @@ CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 WORD = re.compile(r"[^\W_]+")
 
 Measure = Callable[[str], int]
+
+
+def _has_words(text: str) -> str:
+    if not text.strip():
+        raise PydanticCustomError("empty", "it cannot be empty")
+    return text
+
+
+Wording = Annotated[str, AfterValidator(_has_words)]
+"""Text that an app would refuse if it were empty. A reviewer is told so at once, not after approving."""
 
 
 def one_line(text: str) -> str:

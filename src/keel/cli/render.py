@@ -2,12 +2,16 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 import typer
 
 from keel.cli.common import printable
+from keel.cli.repeats import Repeats
+from keel.runtime.clock import Clock
+from keel.runtime.states import UNSENT
 
 Json = dict[str, Any]
 
@@ -30,8 +34,9 @@ def say(message: object, indent: int = 0, **style: Any) -> None:
     """Wrapped text that keeps its own line breaks. Links and keys are never split."""
     pad = " " * indent
     for line in printable(message).splitlines() or [""]:
+        hang = pad + "  " if line.startswith("- ") else pad
         wrapped = textwrap.fill(
-            line, width(), initial_indent=pad, subsequent_indent=pad, break_long_words=False, break_on_hyphens=False
+            line, width(), initial_indent=pad, subsequent_indent=hang, break_long_words=False, break_on_hyphens=False
         )
         typer.secho(pad + line if line.startswith("    ") else wrapped, **style)  # An indented line is for copying.
 
@@ -55,7 +60,8 @@ def print_tasks(tasks: Iterable[Json]) -> None:
     for task in tasks:
         typer.echo(f"{task['id']}  {badge(task['state'], 15)}  {clipped(task['title'], room)}")
         by = f"[{task['planner']}] " if task["planner"] else ""
-        if note := f"{by}{task['reason']}":
+        snooze = f"(snoozed until {task['snoozed_until'][:10]}) " if _is_snoozed(task) else ""
+        if note := f"{by}{snooze}{task['reason']}".strip():
             typer.secho(f"{'':14}{clipped(note, width() - 14)}", dim=True)
 
 
@@ -80,35 +86,46 @@ def print_outcome(task: Json) -> None:
 
 
 def print_case(task: Json) -> None:
-    """What a reviewer reads before deciding."""
+    """What a reviewer reads before deciding: why, then what outsiders will see, word for word, then the rest."""
     _print_header(task)
     if not (plan := task["plan"]):
         return
+    repeats = Repeats()
     heading("Why")
-    say(plan["rationale"], 2)
-    print_notes(plan["briefing"])
+    say(repeats.remember(plan["rationale"]), 2)
+    print_notes(plan["briefing"], repeats.remember)
+    going = [action for action in task["actions"] if action["status"] in UNSENT]
+    for action in going:
+        if action["outreach"]:
+            heading(f"{action['title']}, seen outside the team")
+            print_notes(action["preview"])
     if plan["evidence"]:
         heading("Evidence")
-        for item in plan["evidence"]:
-            say(f"[{item['key']}] {item['summary']}", 2)
-            if item["url"]:
-                say(item["url"], 4, dim=True)
-    for action in task["actions"]:
-        heading(f"{action['position'] + 1}. {action['title']}")
-        if action["status"] in ("blocked", "unavailable"):
-            say(f"{action['status']}: {action['reason']}", 2, fg=_COLOUR_OF.get(action["status"]))
-        else:
-            print_notes(action["preview"])
+    for item in plan["evidence"]:
+        say(f"- [{item['key']}] {item['summary']}", 2)
+        repeats.remember(f"{item['summary']}\n{item['summary']} {item['url']}")
+        if item["url"]:
+            say(item["url"], 4, dim=True)
+    for action in going:
+        if not action["outreach"]:
+            heading(action["title"])
+            print_notes(action["preview"], repeats.fold)
+    if others := [action for action in task["actions"] if action not in going]:
+        heading("Will not be written now")
+    for action in others:
+        line = f"- {action['title']}: {action['status']}. {action['reason']}"
+        say(line.rstrip(), 2, fg=_COLOUR_OF.get(action["status"]))
     print_verdicts(task)
 
 
-def print_notes(notes: Iterable[Json]) -> None:
+def print_notes(notes: Iterable[Json], prose: Callable[[str], str] = str) -> None:
+    """`prose` gives what to show of a passage."""
     for note in notes:
         if note["kind"] in ("line", "warning"):
             say(f"{note['label']}: {note['text']}", 2, fg="yellow" if note["kind"] == "warning" else None)
         else:
             say(f"{note['label']}:", 2, dim=True)
-            for line in printable(note["text"]).splitlines():
+            for line in printable(prose(note["text"]) if note["kind"] == "prose" else note["text"]).splitlines():
                 if note["kind"] == "code":
                     typer.echo(f"    {line}")  # Unwrapped, so that it can be copied.
                 else:
@@ -145,7 +162,7 @@ def print_next_steps(tasks: Sequence[Json]) -> None:
         hints.append(f"keel resolve {task['id']}  (a write's outcome is unknown)")
     if task := first("failed"):
         hints.append(f"keel retry {task['id']}  (once the cause is fixed)")
-    if first("gate_pending"):
+    if any(task["state"] == "gate_pending" and not _is_snoozed(task) for task in tasks):
         hints.append("keel review --reviewer YOUR_NAME")
     if task := first("discovered", "approved", "submitted"):
         due = task["due_at"] if task["due_at"] != task["state_since"] else None
@@ -156,12 +173,18 @@ def print_next_steps(tasks: Sequence[Json]) -> None:
         say(f"Next: {hint}")
 
 
+def _is_snoozed(task: Json) -> bool:
+    return bool(task["snoozed_until"]) and datetime.fromisoformat(task["snoozed_until"]) > Clock().now()
+
+
 def _print_header(task: Json) -> None:
     say(task["title"], bold=True)
     by = f", planned by {printable(task['planner'])}" if task["planner"] else ""
     typer.echo(f"{task['id']}  {badge(task['state'])}  {task['workflow']} v{task['workflow_version']}{by}")
     if task["reason"]:
         say(task["reason"])
+    if _is_snoozed(task):
+        say(f"Snoozed until {task['snoozed_until'][:10]}. To end that: keel snooze {task['id']} --days 0")
 
 
 def _print_step(step: Json) -> None:

@@ -83,6 +83,9 @@ def _print_plays(plays: list[Json]) -> None:
             _print_play(play)
         case _:
             render.print_tasks(plays)
+            render.say(
+                "\n`keel workflow TASK` shows a play's receipts. `keel snooze TASK` keeps its account out of --top."
+            )
     render.print_next_steps(plays)
 
 
@@ -100,6 +103,7 @@ def _print_play(play: Json) -> None:
     if play["actions"]:
         render.heading("Why")
         render.say(play["plan"]["rationale"], 2)
+        render.print_notes(note for note in play["plan"]["briefing"] if note["kind"] == "warning")
 
 
 def _print_outcomes(found: Json) -> None:

@@ -17,7 +17,7 @@ from keel.cli import render
 from keel.cli.common import AsJson, open_keel, print_json
 from keel.cli.decisions import Reviewer
 from keel.runtime.errors import KeelError
-from keel.runtime.states import State
+from keel.runtime.states import UNSENT, State
 
 if TYPE_CHECKING:
     from keel.runtime.context import Context
@@ -57,8 +57,10 @@ def _review_one(context: Context, task_id: str, reviewer: str) -> render.Json | 
     while (task := review.present(context, task_id))["state"] == State.GATE_PENDING:
         if shown_hash != (shown_hash := task["plan_hash"]):
             render.print_case(task)
+        going = [action["title"] for action in task["actions"] if action["status"] in UNSENT]
+        render.say(f"\n{task['title']}: approving writes {', '.join(going)}.", bold=True)
         try:
-            match typer.prompt(f"\n{CHOICES}").strip().lower():
+            match typer.prompt(CHOICES).strip().lower():
                 case "a" | "approve":
                     return review.approve(context, task_id, reviewer, plan_hash=shown_hash)
                 case "r" | "reject":
@@ -80,14 +82,13 @@ def _ask_for_edit(task: render.Json) -> dict[int, dict[str, str]]:
     if not fields:
         raise KeelError("This plan has no wording to edit")
     for number, (action, name) in enumerate(fields, 1):
-        render.say(
-            render.clipped(f"{number}. {action['title']}, {name}: {action['editable'][name]}", render.width() - 2), 2
-        )
+        label = f"{number}. {action['title']}, {name.replace('_', ' ')}"
+        render.say(render.clipped(f"{label}: {action['editable'][name]}", render.width() - 2), 2)
     chosen = typer.prompt("Which one", type=int)
     if not 1 <= chosen <= len(fields):
         raise KeelError(f"Choose from 1 to {len(fields)}")
     action, name = fields[chosen - 1]
-    return {action["position"]: {name: _ask_for_text(name, action["editable"][name])}}
+    return {action["position"]: {name: _ask_for_text(name.replace("_", " "), action["editable"][name])}}
 
 
 def _ask_for_text(name: str, current: str) -> str:

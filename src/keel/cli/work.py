@@ -8,7 +8,9 @@ import typer
 
 from keel.cli import render
 from keel.cli.common import AsJson, DryRun, open_keel, print_json, progress
-from keel.runtime.states import State
+from keel.runtime.states import UNSENT, State
+
+WRITING = (State.APPROVED, State.SUBMITTED)
 
 
 def discover(
@@ -50,21 +52,41 @@ def run(
         progress(render.clipped(f"{task['id']}  {task['state']:<15}  {task['title']}", render.width()))
 
     with open_keel(dry_run=dry_run) as context, work.on_engine(context):
-        moved = work.run(context, max_steps=max_steps, wait=wait, on_advanced=report)
+        started, is_dry = context.clock.now(), context.settings.dry_run
+        moved = [
+            review.rehearsed(context, task["id"], started) if is_dry and task["state"] in WRITING else task
+            for task in work.run(context, max_steps=max_steps, wait=wait, on_advanced=report)
+        ]
         if as_json:
             return print_json(moved)
-        unsent = list(tasks.listing(context, states=[State.APPROVED], limit=10, oldest_first=True))
+        unsent = list(tasks.listing(context, states=WRITING, limit=10, oldest_first=True))
         for task in moved + [task for task in unsent if task["id"] not in {each["id"] for each in moved}]:
-            if context.settings.dry_run and task["state"] in (State.APPROVED, State.SUBMITTED):
-                render.print_case(review.present(context, task["id"]))
+            if "verdicts_now" in task:
+                print_rehearsal(task)
             elif task["state"] != State.DISCOVERED or task["reason"]:
                 render.print_outcome(task)
-        if context.settings.dry_run:
-            render.say("\nDry run: nothing was written.")
-        elif not moved:
+        if is_dry:
+            return render.say("\nDry run: nothing was written. `keel run` does it for real.")
+        if not moved:
             render.say("Nothing was due.")
         still_open = [State.NEEDS_ATTENTION, State.GATE_PENDING, State.DISCOVERED, State.APPROVED, State.SUBMITTED]
         return render.print_next_steps(moved + list(tasks.listing(context, states=still_open, awake=True, limit=50)))
+
+
+def print_rehearsal(task: render.Json) -> None:
+    """The plan as the rules find it now, which may not be as they found it when it was approved."""
+    blocks = [verdict for verdict in task["verdicts_now"] if verdict["effect"] == "block"]
+    why = {position: verdict["reason"] for verdict in blocks for position in verdict["actions"]}
+    actions = [
+        action | {"status": "blocked", "reason": why[action["position"]]}
+        if action["position"] in why and action["status"] in UNSENT
+        else action
+        for action in task["actions"]
+    ]
+    typer.echo()
+    render.print_case(task | {"actions": actions, "verdicts": task["verdicts_now"]})
+    if task["obstacle"]:
+        render.say(f"\n{task['obstacle']}", fg="red")
 
 
 def worker(dry_run: DryRun = False) -> None:

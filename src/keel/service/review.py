@@ -1,11 +1,12 @@
 """What people do with tasks: read what would be written, decide, and repair. Each returns the task in full."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from keel.runtime import gate, repair, tasks, views
+from keel.runtime import gate, ledger, repair, tasks, views
 from keel.runtime.context import Context
 from keel.runtime.errors import BadInput
 from keel.runtime.gate import Edits
+from keel.runtime.ledger import Kind
 from keel.runtime.repair import Resolution
 from keel.runtime.states import State, Status
 from keel.runtime.views import Json
@@ -21,8 +22,18 @@ def present(context: Context, task: str) -> Json:
         plan = context.workflow(found.workflow).load_plan(shown["plan"])
         for entry, action in zip(shown["actions"], plan.actions, strict=True):
             entry["preview"] = [note.model_dump() for note in action.preview(context)]
+            entry["outreach"] = action.outreach
             entry["editable"] = action.editable_text() if entry["status"] in (Status.PLANNED, Status.DEFERRED) else {}
     return shown
+
+
+def rehearsed(context: Context, task: str, since: datetime) -> Json:
+    """`present`, with what a dry run since then found: the rules' `verdicts_now`, and any `obstacle` to asking them."""
+    shown = present(context, task)
+    events = list(ledger.read(context, task_id=shown["id"], kinds=[Kind.VERDICT, Kind.PREVIEW], since=since))
+    verdicts = {event["data"]["rule"]: event["data"] for event in events if event["data"].get("phase") == "dry run"}
+    obstacles = (event["summary"] for event in events if event["kind"] == Kind.PREVIEW and not event["data"])
+    return shown | {"verdicts_now": list(verdicts.values()), "obstacle": next(obstacles, None)}
 
 
 def approve(

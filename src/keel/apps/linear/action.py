@@ -12,7 +12,7 @@ from keel.apps import http
 from keel.apps.document import CASE_PAGE, case_link
 from keel.apps.linear import client
 from keel.apps.linear.settings import LinearSettings
-from keel.apps.text import carries, cut, escape_markdown, lines, markdown_link, one_line
+from keel.apps.text import Wording, carries, cut, escape_markdown, lines, markdown_link, one_line
 from keel.runtime.action import Action, Json, Note, Resource, Write
 from keel.runtime.errors import Mismatch, OutcomeUnknown, Undone
 
@@ -45,7 +45,7 @@ class CreateLinearIssue(Action):
     # The id is taken for as long as the issue exists, and one in the trash lasts this long at least.
     deduplicates_for = timedelta(days=14)
 
-    headline: str
+    headline: Wording
     description: str
     """Plain text. A line that starts with "- " is a bullet."""
     priority: int = Field(default=2, ge=0, le=4)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from keel.apps.resend import client
 from keel.apps.resend.settings import ResendSettings
-from keel.apps.text import one_line
+from keel.apps.text import Wording, one_line
 from keel.runtime.action import Action, Json, Note, Resource, Write
 from keel.runtime.errors import Mismatch, OutcomeUnknown
 
@@ -30,8 +30,8 @@ class SendCustomerEmail(Action):
     deduplicates_for = timedelta(hours=23)
 
     to: str
-    subject: str
-    body: str
+    subject: Wording
+    body: Wording
 
     def unavailable(self, context: Context) -> str | None:
         missing = context.config.read(ResendSettings).missing

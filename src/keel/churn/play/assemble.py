@@ -38,7 +38,8 @@ def assemble(
         actions = [action for action in actions if action.type in asked]
     if WriteCaseFile.type in asked or (not asked and _would_leave_no_record(actions, is_available)):
         unsent = not any(isinstance(action, SendCustomerEmail) and is_available(action) for action in actions)
-        actions.insert(0, WriteCaseFile(**_case(draft, snapshot, evidence, planner, with_email=unsent and may_email)))
+        email = f"Subject: {draft.email.subject}\n\n{draft.email.body}" if draft.email and unsent and may_email else ""
+        actions.insert(0, WriteCaseFile(**_case(draft, snapshot, evidence, planner), draft_email=email))
     return Plan(
         actions=tuple(actions),
         rationale=draft.rationale,
@@ -64,7 +65,7 @@ def _would_leave_no_record(actions: list[Action], is_available: Callable[[Action
 def _app_actions(draft: Draft, snapshot: Snapshot, evidence: tuple[Evidence, ...], planner: str) -> Iterator[Action]:
     account = snapshot.account
     if draft.document:
-        yield CreateNotionPage(**_case(draft, snapshot, evidence, planner, with_email=False))
+        yield CreateNotionPage(**_case(draft, snapshot, evidence, planner))
     if task := draft.task:
         records = [
             f"- [{item.key}] {item.summary} {item.url or ''}".rstrip() for item in _cited(task.description, evidence)
@@ -85,18 +86,16 @@ def _app_actions(draft: Draft, snapshot: Snapshot, evidence: tuple[Evidence, ...
         yield SendCustomerEmail(to=account.contact_email, subject=draft.email.subject, body=draft.email.body)
 
 
-def _case(draft: Draft, snapshot: Snapshot, evidence: tuple[Evidence, ...], planner: str, *, with_email: bool) -> Json:
+def _case(draft: Draft, snapshot: Snapshot, evidence: tuple[Evidence, ...], planner: str) -> Json:
     document = draft.document or _stand_in_document(draft, snapshot)
     risk = [f"Risk {snapshot.risk.score} of 100.", *(f"- {reason.text}" for reason in snapshot.risk.reasons)]
     if snapshot.risk.missing:
         risk.append(f"- Missing, and so not scored: {', '.join(snapshot.risk.missing)}")
     author = "the playbook" if planner == playbook.NAME else planner
     sections = {
-        "Next steps": "\n".join(f"- {step}" for step in document.next_steps),
         "Diagnosis": _diagnosis(snapshot),
         "Risk": "\n".join(risk),
         "Contact": _contact(snapshot),
-        "Draft email": _draft_email(draft) if with_email else "",
         "About this case": (
             f"Planned by {author} on {snapshot.as_of}. The diagnosis is "
             "computed from timing and severity: it shows what fits, and is not proof."
@@ -105,6 +104,7 @@ def _case(draft: Draft, snapshot: Snapshot, evidence: tuple[Evidence, ...], plan
     return {
         "headline": without_citations(document.title),
         "summary": document.summary,
+        "next_steps": "\n".join(f"- {step}" for step in document.next_steps),
         "sections": tuple(Section(heading=heading, text=text) for heading, text in sections.items() if text),
         "evidence": evidence,
     }
@@ -139,13 +139,6 @@ def _contact(snapshot: Snapshot) -> str:
     if account.restrictions:
         lines.append(f"- Do not contact: tagged {', '.join(account.restrictions)} {cite('account', account.id)}")
     return "\n".join(lines)
-
-
-def _draft_email(draft: Draft) -> str:
-    """The email, for someone to send by hand."""
-    if not draft.email:
-        return ""
-    return f"Keel has not sent this.\n\nSubject: {draft.email.subject}\n\n{draft.email.body}"
 
 
 def _briefing(draft: Draft, snapshot: Snapshot) -> Iterator[Note]:

@@ -1,6 +1,8 @@
 """A churn task's research: read the account, then have the agent or the playbook plan for it."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
+from datetime import datetime, timedelta
 from itertools import islice
 
 from keel.apps.models import Model, Usage, choose_model
@@ -14,20 +16,22 @@ from keel.churn.play.agent import MODEL_STEP, Agent, Desk
 from keel.churn.play.assemble import assemble
 from keel.churn.play.checks import Limits
 from keel.churn.play.draft import PART_OF, Draft
-from keel.churn.play.wording import count
-from keel.churn.requests import PlayRequest, free_accounts, taken_accounts
+from keel.churn.play.wording import ago, count, listed
+from keel.churn.requests import WORKFLOW, PlayRequest, free_accounts, taken_accounts
 from keel.churn.rules import bars_outreach
 from keel.churn.settings import PolicySettings
-from keel.runtime import ledger
+from keel.runtime import ledger, views
 from keel.runtime.action import Json, Note
 from keel.runtime.context import Context
 from keel.runtime.errors import Conflict, Obsolete, Refused, Transient
 from keel.runtime.ledger import Kind
 from keel.runtime.plan import Plan
 from keel.runtime.research import Research, Step
+from keel.runtime.states import State
 
 GATHER = "gather evidence"
 PLAN = "plan the play"
+RECENT = timedelta(days=30)
 
 
 class BudgetSpent(Exception):
@@ -79,7 +83,7 @@ class Investigation:
             for each in failures
         ]
         step.detail = f"{count(len(plan.actions), 'action')}, planned by {planner}"
-        return replace(plan, briefing=(*plan.briefing, *warnings))
+        return replace(plan, briefing=(*plan.briefing, *warnings, *_earlier_play(self._context, snapshot)))
 
     def _draft(self, step: Step) -> tuple[Draft, Snapshot, str]:
         if self._model:
@@ -160,6 +164,22 @@ class Investigation:
             raise not_free from None
         self._request = PlayRequest.model_validate(self._research.task.data)
         self._research.log(Kind.STEP, f"Chose {account.name}, risk {snapshot.risk.score}", account=account.id)
+
+
+def _earlier_play(context: Context, snapshot: Snapshot) -> Iterator[Note]:
+    """A new plan has new keys, so nothing stops it from writing again what a recent one wrote."""
+    for task in list(views.listing(context, workflow=WORKFLOW, subjects=[snapshot.account.id])):
+        ended = datetime.fromisoformat(task["state_since"])
+        written = [action["title"] for action in task["actions"] if action["resource"]]
+        if written and context.clock.now() - ended < RECENT:
+            when = ago(ended.date(), snapshot.as_of)
+            text = (
+                f"{task['id']} ended {when} as {task['state']}, and wrote: {listed(written)}. This play is a new one."
+            )
+            if task["state"] == State.FAILED:
+                text += f" To finish that one instead, reject this and run `keel retry {task['id']}`."
+            yield Note(label="Earlier play", text=text, kind="warning")
+            return
 
 
 def tokens_used(context: Context, task_id: str) -> Usage:
