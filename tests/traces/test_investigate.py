@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+from keel.apps.models import Usage
 from keel.runtime import ledger
+from keel.runtime.store.tables import steps
 from keel.runtime.workflow import Search
 from keel.sandbox.models import Failure, ScriptedModel, call
 from keel.service import investigate as service
@@ -44,10 +46,18 @@ def test_with_no_model_it_gives_the_records_that_bear_on_the_question(connect, t
     assert (found["model"], found["answered"]) == (None, None)
 
 
-def test_it_says_when_no_record_bears_on_the_question(connect, task):
-    found = investigate(connect(), task, "What is the weather in Paris?")
-    assert (found["answered"], found["answer"], found["records"]) == (False, NOT_HELD, [])
-    assert found["notes"] == ["No record mentions: weather, paris."]
+@pytest.mark.parametrize(
+    ("question", "absent", "nearest"),
+    [
+        ("What is the weather in Paris?", "weather, paris", 0),
+        ("Who designed Harwick Bridge?", "designed", 0),
+        ("What is the source's phone number?", "phone, number", 3),
+    ],
+)
+def test_it_says_when_the_records_do_not_hold_the_answer(connect, task, question, absent, nearest):
+    found = investigate(connect(), task, question)
+    assert (found["answered"], len(found["records"]), found["state"]) == (False, nearest, "gate_pending")
+    assert found["answer"].startswith(f"{NOT_HELD} No record mentions: {absent}.")
 
 
 @pytest.mark.parametrize(
@@ -56,12 +66,26 @@ def test_it_says_when_no_record_bears_on_the_question(connect, task):
         ("Who approved it?", "Approved by Dana"),
         ("Why was SUP-102 ruled out?", "SUP-102"),
         ("Which rules fired?", "ENTERPRISE_APPROVAL"),
-        ("What happened?", "verified"),
+        ("What happened?", "State: verified"),
+        ("What did Keel actually do?", "Linear task: sent"),
+        ("Why did usage drop?", "SUP-101 is the likely cause"),
+        ("How much did this cost?", "no tokens"),
     ],
 )
 def test_everyday_questions_about_a_save_play(connect, play, question, wanted):
     context = connect()
-    assert any(wanted in record["text"] for record in investigate(context, play(context), question)["records"])
+    records = investigate(context, play(context), question)["records"]
+    assert any(wanted in record["text"] for record in records)
+    assert not any(record["id"].startswith("span:") for record in records)
+
+
+def test_the_cost_of_a_citation_is_what_its_steps_spent(connect, task):
+    context = connect()
+    with context.db.write() as connection:
+        spent = {"usage": Usage(calls=1, input_tokens=4321).model_dump()}
+        connection.execute(steps.update().where(steps.c.name == "verify_support").values(shown=spent))
+    records = {each["id"]: each["text"] for each in investigate(context, task, "What did it cost?")["records"]}
+    assert "input_tokens: 4321" in records["cost"]
 
 
 def test_a_models_answer_comes_with_the_records_that_it_cites(connect, task, ask):

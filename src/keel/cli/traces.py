@@ -48,7 +48,8 @@ def investigate(
         found = answer(context, task, question)
     if as_json:
         return print_json(found)
-    say(found["answer"])
+    say(f"Task {found['task']} is {found['state']}. {found['reason'] or ''}", bold=True)
+    say(f"\n{found['answer']}")
     if found["model"] and found["records"]:
         heading(f"Records cited by {found['model']}")
     for record in found["records"]:
@@ -71,7 +72,7 @@ def _print_tree(spans: list[dict[str, Any]]) -> None:
     def show(parent: str | None, depth: int) -> None:
         for span in children[parent]:
             line = f"{span['seconds'] * 1000:>9.1f} ms  {'  ' * depth}{span['name']}  {span['error'] or ''}"
-            say(line, fg="red" if span["error"] else None)
+            say(line.rstrip(), fg="red" if span["error"] else None)
             show(span["span_id"], depth + 1)
 
     show(None, 0)

@@ -13,11 +13,14 @@ from keel.runtime.context import Context
 from keel.runtime.errors import BadInput, KeelError
 from keel.runtime.views import Json
 from keel.service import traces
-from keel.service.task_records import Record, rank, records_of
+from keel.service.relevance import Ranking, rank
+from keel.service.task_records import Record, records_of
 
 LONGEST_QUESTION = 2000
 PROMPT_CHARACTERS = 60_000
 MOST_SHOWN = 12
+NEAREST_SHOWN = 3
+STORY_SHOWN = 30
 SHORTEST_QUOTE = 8
 NOT_HELD = "The task's records do not hold the answer."
 INSTRUCTIONS = """You explain what Keel, a runtime that acts in other systems, did in one task and why.
@@ -49,22 +52,20 @@ def investigate(context: Context, task: str, question: str) -> Json:
     found = tasks.get(context, task)
     kept = traces.retained(context, found)
     records = records_of(context, found.id, kept.spans)
-    scores, absent = rank(records, question)
+    ranking = rank(records, question, found.title)
     notes = [f"Traces could not be read. {kept.problem}"] if kept.problem else []
     if not kept.spans and not kept.problem:
         notes.append("No spans of this task are kept, so only its steps and ledger were used.")
-    asked = {"task": found.id, "question": question, "notes": notes}
+    asked = {"task": found.id, "state": found.state, "reason": found.reason, "question": question, "notes": notes}
     try:
         if model := choose_model(context, "churn" if found.workflow == "churn" else "citations"):
-            offered = _within_budget(records, list(scores))
+            offered = _within_budget(records, list(ranking.scores))
             if len(offered) < len(records):
                 notes.append(f"The model read the {len(offered)} most relevant of {len(records)} records.")
             return asked | _ask(context, model, question, offered)
     except KeelError as error:
         notes.append(f"The model's answer could not be used. {context.config.redact(str(error))}")
-    if absent:
-        notes.append(f"No record mentions: {', '.join(absent)}.")
-    return asked | _relevant(scores)
+    return asked | _relevant(ranking)
 
 
 def _ask(context: Context, model: Model, question: str, records: Sequence[Record]) -> Json:
@@ -112,15 +113,27 @@ def _within_budget(records: Sequence[Record], best_first: Sequence[Record]) -> l
     return [record for record in records if record in chosen]
 
 
-def _relevant(scores: Mapping[Record, float]) -> Json:
-    best = max(scores.values())
-    records = [record for record, score in scores.items() if score > best / 2][:MOST_SHOWN]
+def _relevant(ranking: Ranking) -> Json:
+    best, lacking = max(ranking.scores.values()), f"No record mentions: {', '.join(ranking.absent)}."
+    records = [record for record, score in ranking.scores.items() if score > best / 2]
+    shown = records[:MOST_SHOWN]
+    if ranking.is_story:
+        shown, answer = records[-STORY_SHOWN:], "This is what happened, in order; no model has read it."
+    elif ranking.is_mostly_absent:
+        shown = records = records[:NEAREST_SHOWN]
+        answer = f"{NOT_HELD} {lacking} {'These come nearest.' if records else 'Other words may find it.'}"
+    elif ranking.absent:
+        answer = f"{lacking} These match the rest of the question, and may not answer it."
+    else:
+        answer = "These records match the question; no model has read them."
+    if len(shown) < len(records):
+        answer += f" {len(shown)} of {len(records)} are shown; `keel ledger` has the whole history."
     return {
         "model": None,
-        "answered": None if records else False,
-        "answer": "These records match the question; no model has read them." if records else NOT_HELD,
+        "answered": False if ranking.is_mostly_absent else None,
+        "answer": answer,
         "statements": [],
-        "records": [_shown(record) for record in records],
+        "records": [_shown(record) for record in shown],
     }
 
 

@@ -1,8 +1,6 @@
-"""Everything that is kept about a task, as short citable texts, and which of them bear on a question."""
+"""Everything that is kept about a task, as short citable texts."""
 
-import math
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,37 +8,15 @@ import sqlalchemy as sa
 
 from keel.runtime import ledger, views
 from keel.runtime.context import Context
+from keel.runtime.ledger import Kind
 from keel.runtime.store.tables import steps
 from keel.runtime.tracing.records import SpanRecord
 from keel.runtime.views import Json
 from keel.service import traces
 
 LONGEST_RECORD = 2000
-LONG_RECORD = 400
-RELATED_WORTH = 0.8
-STORY = ("State", "Verdict", "Refusal", "Failure")
 # Long identifiers that tell a reader nothing.
 NOISE = frozenset({"key", "hash", "plan_hash", "replaces", "notice"})
-FILLER = """a about an and any are as at be been by can could did do does for from get got had happen happened has have
-how i in is it its keel me my no not of on or s so t task tell than that the their them then there these they this those
-to was we were what when where which who why will with would you didn wasn weren isn"""
-# A person's word, and the words that the records use for the same thing.
-RELATED = (
-    "reject refuse refusal denied unsupported unreliable unreadable circular user_generated untitled block ruled_out",
-    "source candidate citation cite",
-    "email mail resend",
-    "approve approval decision reviewer gate signed",
-    "fail failure error wrong broke unknown",
-    "wait held hold defer deferred stuck pending",
-    "slow long time take took second duration",
-    "cost token usage model price",
-    "rule policy verdict",
-    "cause blame likely explain diagnosis",
-    "send sent write written",
-    "verify verified verification receipt",
-    "twice duplicate replay skip",
-    "abandon stop dropped",
-)
 
 
 @dataclass(frozen=True)
@@ -53,41 +29,24 @@ class Record:
 
 def records_of(context: Context, task_id: str, spans: Iterable[SpanRecord]) -> list[Record]:
     task = views.detail(context, task_id)
+    # A step's last event says what the step itself does.
+    told = {f"{step['title']}: {step['detail']}" for step in task["steps"]}
+    events = (e for e in ledger.read(context, task_id=task_id) if e["kind"] != Kind.STEP or e["summary"] not in told)
     found = [
         _record("task", f"{task['title']}: {task['state']}", _picked(task, "reason", "workflow", "planner")),
+        _cost(task),
         *_steps(context, task),
         *_plan(task),
-        *(_event(event) for event in ledger.read(context, task_id=task_id)),
+        *map(_event, events),
         *map(_span, spans),
     ]
     redact = context.config.redact
     return [Record(each.id, redact(each.text)[:LONGEST_RECORD], each.at, each.seconds) for each in found]
 
 
-def rank(records: Sequence[Record], question: str) -> tuple[dict[Record, float], list[str]]:
-    """Each record's bearing on the question, best first, and the question's words that no record has."""
-    words = [word for word in _words(question) if word not in FILLER.split()]
-    if not words:
-        # "What happened?" has no word to look for.
-        return _best_first({each: float(each.id == "task" or each.text.startswith(STORY)) for each in records}), []
-    held = {record: _stems(record.text) for record in records}
-    groups = [set(map(_stem, group.split())) for group in RELATED]
-    scores, absent = dict.fromkeys(records, 0.0), []
-    for word in words:
-        alike = {_stem(word)}.union(*(group for group in groups if _stem(word) in group))
-        having = [record for record, stems in held.items() if stems & alike]
-        for record in having:
-            closeness = 1 if _stem(word) in held[record] else RELATED_WORTH
-            rarity = math.log(1 + len(records) / len(having))
-            # A long record has many words by chance.
-            scores[record] += closeness * rarity / (1 + len(record.text) // LONG_RECORD / 4)
-        if not having:
-            absent.append(word)
-    return _best_first(scores), absent
-
-
-def _best_first(scores: dict[Record, float]) -> dict[Record, float]:
-    return dict(sorted(scores.items(), key=lambda scored: (-scored[1], -scored[0].seconds)))
+def _cost(task: Json) -> Record:
+    spent = {step["title"]: usage for step in task["steps"] if (usage := (step["shown"] or {}).get("usage"))}
+    return _record("cost", "Model cost, by step" if spent else "Model cost: no tokens are recorded", spent)
 
 
 def _steps(context: Context, task: Json) -> Iterator[Record]:
@@ -96,7 +55,10 @@ def _steps(context: Context, task: Json) -> Iterator[Record]:
         outputs = {row.name: row.output for row in rows}
     seen: set[str] = set()
     for step in task["steps"]:
-        name, fields = f"step:{step['name']}", _picked(step, "detail", "attempt", "counters", "shown")
+        if not (step["started_at"] or step["detail"]):
+            continue
+        name, fields = f"step:{step['name']}", _picked(step, "detail", "counters", "shown")
+        fields |= _picked(step, "attempt") if step["attempt"] > 1 else {}
         yield _record(name, f"Step {step['title']}: {step['state']}", fields, step["started_at"])
         # A step hands its findings on to the next, so most of them come more than once.
         for field, number, item in _listed(outputs[step["name"]]):
@@ -159,16 +121,3 @@ def _flat(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(_flat, value))
     return "" if value is None else str(value)
-
-
-def _words(text: str) -> list[str]:
-    return list(dict.fromkeys(re.findall(r"\w+", text.casefold())))
-
-
-def _stems(text: str) -> set[str]:
-    """With each part of a name such as OPEN_ESCALATION, as well as the whole."""
-    return {_stem(word) for word in _words(f"{text} {text.replace('_', ' ')}")}
-
-
-def _stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(ing|ion|ed|es|e|s)$", "", word)
