@@ -125,12 +125,13 @@ def test_in_an_outage_work_goes_on_and_spans_are_kept_locally(connect, sandbox, 
     assert caplog.text.count("Traces go to the local file") == 1
 
 
-def test_neither_work_nor_exit_waits_for_a_langfuse_that_hangs(connect, sandbox, play):
+def test_neither_work_nor_exit_waits_for_a_langfuse_that_hangs(connect, sandbox, play, caplog):
     hang = sandbox.inject("langfuse", "hold", times=None)
     context = connect("langfuse")
     task = play(context)
     assert hang.reached.wait(10)
     assert "keel-traces" in {thread.name for thread in threading.enumerate()}
+    assert "Traces go to the local file" in caplog.text
     locally = spans_of(traces(context, task))
     assert len(locally) > 14
     hang.release()

@@ -49,6 +49,8 @@ class Outbox(SpanProcessor):
         self._arrived.set()
         self._thread.join(EXIT_SECONDS)
         unconfirmed = self._sending if self._remote else []
+        if unconfirmed and self._remote not in self._failing:
+            log.warning("Traces go to the local file for now: the trace backend has not answered in time.")
         if left := unconfirmed + self._take(MOST_WAITING):
             self._export(self._file, left)
 
