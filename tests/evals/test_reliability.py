@@ -79,6 +79,40 @@ def test_if_an_approval_outlived_its_plan_the_scorecard_would_go_red(monkeypatch
     assert "unapproved" in red(run("plan-changed-after-approval"))
 
 
+@pytest.mark.parametrize(
+    ("wrong", "check"),
+    [
+        ({"rules": ["QUIET_HOURS"]}, "rules"),
+        ({"ran": []}, "actions"),
+        ({"blocked": ["post_slack_alert"]}, "actions"),
+        ({"held": ["post_slack_alert"]}, "actions"),
+        ({"failed": ["post_slack_alert"]}, "actions"),
+        ({"state": "failed"}, "outcome"),
+        ({"reason": "never said"}, "outcome"),
+        ({"diagnosis": "no_decline"}, "outcome"),
+        ({"cause": "T-9"}, "outcome"),
+        ({"ruled_out": ["T-9"]}, "outcome"),
+    ],
+)
+def test_each_wrong_expectation_fails_its_own_check(wrong, check):
+    case = CASES["a-ticket-explains-it"]
+    assert red(runner.run([case.model_copy(update={"expect": case.expect.model_copy(update=wrong)})])) == {check}
+
+
+def test_a_write_that_owed_no_approval_is_not_called_unapproved(tmp_path):
+    grown = 'steps = [{ do = "change_account", mrr = 9000 }, "play_again"]'
+    second_play = OWN_CASE.replace("settings = { KEEL_ENTERPRISE_MRR = 1000 }", grown)
+    approved = OWN_CASE.replace("lower-limit", "Same plan: approved ✅") + 'steps = ["approve_first_plan"]'
+    approved = approved.replace('"gate_pending"', '"verified", ran = ["post_slack_alert"]')
+    (tmp_path / "ours.toml").write_text(second_play + approved, encoding="utf-8")
+    assert runner.run(loading.load([tmp_path]))["passed"] == 2
+
+
+def test_a_postgresql_that_cannot_be_used_is_blamed_on_the_option(postgres_url):
+    with pytest.raises(KeelError, match=r"--postgres.*does not exist"):
+        run("full-play", postgres=f"{postgres_url}_missing")
+
+
 def test_it_runs_on_postgresql_and_leaves_nothing_there(postgres_url):
     card = run("full-play", "citation", "replies-lost", postgres=postgres_url)
     assert (card["passed"], card["database"]) == (3, "postgresql")
@@ -114,6 +148,10 @@ def test_a_users_own_case_runs_and_a_failure_is_explained(keel):
         ("actions = [", 'before = ["approve"]\nactions = [', "needs a task"),
         ("KEEL_ENTERPRISE_MRR", "KEEL_SLACK_BASE_URL", "cannot set KEEL_SLACK_BASE_URL"),
         ("= 1000", '= "lots"', "Bad setting KEEL_ENTERPRISE_MRR"),
+        ("account.seats", 'account.timezone = "Mars/Base"\naccount.seats', "account.timezone.*not a time zone"),
+        ("account.seats", 'account.contact = "dana@acme.com"\naccount.seats', "account.contact.*before the @"),
+        ('"falling"', "[5, -3]", "account.seats.2"),
+        ("actions = [", 'before = [{ do = "change_account", seats = [] }]\nactions = [', "removes nothing"),
         ("lower-limit", "full-play", "already has a case 'full-play'"),
     ],
 )

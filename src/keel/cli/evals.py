@@ -1,11 +1,12 @@
 """`keel eval`: the reliability suite, and the evaluations of model work beneath it."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from keel.cli.common import AsJson, print_json, printable, progress
+from keel.cli.common import AsJson, print_json, progress
 from keel.cli.eval_grounding import grounding
 from keel.cli.eval_support import support
 
@@ -67,11 +68,11 @@ class _Lines:
             self.group = case["group"]
             heading(case["group"].capitalize())
         status = typer.style(f"{case['status']:<7}", fg=COLOURS[case["status"]])
-        name = f"{printable(case['name']):<32}"
+        name = f"{clipped(case['name'], 80):<32}"
         typer.echo(f"  {status}  {name} {typer.style(clipped(case['outcome'], width() - 44), dim=True)}")
         for check in case["checks"]:
             if not check["passed"]:
-                say(f"{check['title']}: {check['problem']}", 11, fg="red")
+                say(check["problem"], 11, fg="red")
 
 
 def _print_totals(card: dict[str, Any], verdict: str) -> None:
@@ -83,4 +84,4 @@ def _print_totals(card: dict[str, Any], verdict: str) -> None:
         say(f"{check['passed']:>3} of {check['total']:<3}  {check['title']}", 2, fg=colour)
     say(f"\n{verdict}", bold=True, fg="green" if card["ok"] else "red")
     if failed := [case["name"] for case in card["cases"] if case["status"] == "failed"]:
-        say(f"To run one again, add: --only {failed[0]}")
+        say(f"To run one again, add: --only {shlex.quote(failed[0])}")

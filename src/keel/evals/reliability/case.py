@@ -1,10 +1,13 @@
 """What a case may say: the situation, what people and apps then do, and what must come of it."""
 
+import re
+from collections.abc import Callable
 from datetime import time
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeFloat, model_validator
 
+from keel.churn.book.files.values import BadValue, parse_currency, parse_timezone
 from keel.churn.book.settings import BookSettings
 from keel.churn.diagnosis.findings import Outcome
 from keel.churn.live.tickets import TicketSettings
@@ -56,6 +59,23 @@ def _weekly_seats(value: Any) -> Any:
     return SEATS[value] if isinstance(value, str) else value
 
 
+def _importable(parse: Callable[[str], object]) -> AfterValidator:
+    def check(text: str) -> str:
+        try:
+            parse(text)
+        except BadValue as error:
+            raise ValueError(f"it is {text!r}, {error.cause}. {error.fix.removesuffix('.')}") from None
+        return text
+
+    return AfterValidator(check)
+
+
+def _mailbox(text: str) -> str:
+    if not re.fullmatch(r"[\w.+-]+", text, re.ASCII):
+        raise ValueError("give only the part before the @, such as dana; the domain is always a made-up one")
+    return text
+
+
 Policy = Annotated[dict[str, str | int | float | bool], AfterValidator(_only_policy)]
 
 
@@ -76,15 +96,14 @@ class Invoice(Part):
 
 
 class Account(Part):
-    mrr: float | Literal["unknown"] = 2000
-    currency: str = "USD"
+    mrr: NonNegativeFloat | Literal["unknown"] = 2000
+    currency: Annotated[str, _importable(parse_currency)] = "USD"
     tags: list[str] = []
-    timezone: str = ""
-    contact: str = "dana"
-    """The part of the contact's address before the @."""
+    timezone: Annotated[str, _importable(parse_timezone)] = ""
+    contact: Annotated[str, AfterValidator(_mailbox)] = "dana"
     renews_in_days: Days = 200
     contacted_days_ago: Days | None = None
-    seats: Annotated[list[float], BeforeValidator(_weekly_seats), Field(max_length=520)] = [*SEATS["steady"]]
+    seats: Annotated[list[NonNegativeFloat], BeforeValidator(_weekly_seats), Field(max_length=520)] = [*SEATS["steady"]]
     tickets: list[Ticket] = []
     invoices: list[Invoice] = []
 
@@ -130,6 +149,13 @@ class OpenTicket(Part):
 class ChangeAccount(Account):
     do: Literal["change_account"]
 
+    def applied_to(self, account: Account) -> Account:
+        changed = account.model_copy(update={name: getattr(self, name) for name in self.model_fields_set - {"do"}})
+        for name in ("seats", "tickets", "invoices"):
+            if len(getattr(changed, name)) < len(getattr(account, name)):
+                raise ValueError(f"change_account leaves out some {name}, but an import removes nothing; list them all")
+        return changed
+
 
 class ChangeArticle(Part):
     do: Literal["change_article"]
@@ -170,7 +196,7 @@ class Expected(Part):
 
 
 class Case(Part):
-    name: str = Field(pattern=r"^\w[\w .-]*$", max_length=80)
+    name: str = Field(min_length=1, max_length=80)
     group: str = "your cases"
     about: str = ""
     account: Account | None = None
@@ -198,6 +224,10 @@ class Case(Part):
             raise ValueError("actions, dry_run and expect.diagnosis are for a case about an account")
         if (self.expect.cause or self.expect.ruled_out) and not self.expect.diagnosis:
             raise ValueError("expect.cause and expect.ruled_out need expect.diagnosis")
+        account = self.account
+        for step in self.script:
+            if account and isinstance(step, ChangeAccount):
+                account = step.applied_to(account)
         return self
 
     @property

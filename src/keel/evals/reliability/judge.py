@@ -12,12 +12,14 @@ from keel.service import book
 
 
 def _rules(trial: Trial) -> str:
-    return _differ("fired", trial.case.expect.rules, {data["rule"] for data in _events(trial, Kind.VERDICT)})
+    return _differ("rules", trial.case.expect.rules, {data["rule"] for data in _events(trial, Kind.VERDICT)})
 
 
 def _gate(trial: Trial) -> str:
     times = sum(data["state"] == State.GATE_PENDING for data in _events(trial, Kind.STATE))
-    return "" if times == trial.case.expect.gate else f"expected {trial.case.expect.gate} visits, saw {times}"
+    return (
+        "" if times == trial.case.expect.gate else f"visits to the gate: expected {trial.case.expect.gate}; saw {times}"
+    )
 
 
 def _unapproved(trial: Trial) -> str:
@@ -53,9 +55,9 @@ def _read_back(trial: Trial) -> str:
 def _outcome(trial: Trial) -> str:
     expect, task = trial.case.expect, trial.task
     if task["state"] != expect.state:
-        return f"expected {expect.state}, saw {task['state']} ({task['reason']})"
+        return f"state: expected {expect.state}; saw {task['state']} ({task['reason']})".removesuffix(" ()")
     if expect.reason.casefold() not in task["reason"].casefold():
-        return f"expected the reason to say {expect.reason!r}, saw {task['reason']!r}"
+        return f"reason: expected {expect.reason!r}; saw {task['reason']!r}"
     if not expect.diagnosis:
         return ""
     found = book.account(trial.context, trial.stage.name)["diagnosis"]

@@ -34,7 +34,7 @@ def markdown(card: Json) -> str:
 
 
 def _row(case: Json) -> str:
-    problems = [f"{check['title']}: {check['problem']}" for check in case["checks"] if not check["passed"]]
+    problems = [check["problem"] for check in case["checks"] if not check["passed"]]
     result = "**failed**" if problems else case["status"]
     outcome = "<br>".join(map(_plain, [case["outcome"], *problems]))
     return f"| {_plain(case['name'])} | {result} | {_plain(case['about'])} | {outcome} |"

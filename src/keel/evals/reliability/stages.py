@@ -7,6 +7,8 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sqlalchemy.exc import DBAPIError
+
 from keel.evals.reliability.case import Case, Fault, names_of
 from keel.evals.reliability.live import SETTINGS_OF, LiveWitness
 from keel.evals.reliability.trial import Stage
@@ -14,7 +16,7 @@ from keel.evals.reliability.witness import SandboxWitness
 from keel.runtime.clock import Clock, ManualClock
 from keel.runtime.config import Config
 from keel.runtime.context import Context
-from keel.runtime.errors import BadInput
+from keel.runtime.errors import BadInput, KeelError
 from keel.runtime.store.database import Database
 from keel.sandbox import Sandbox
 
@@ -56,8 +58,14 @@ def _scratch_schema(url: str, schema: str) -> Iterator[str]:
     if not url.startswith(("postgres://", "postgresql://")):
         raise BadInput("--postgres takes a URL", fix="Write it as postgresql://USER:PASSWORD@HOST/DATABASE.")
     with closing(Database(Config({"KEEL_DATABASE_URL": url}).database_url)) as database:
-        with database.write() as connection:
-            connection.exec_driver_sql(f"CREATE SCHEMA {schema}")
+        try:
+            with database.write() as connection:
+                connection.exec_driver_sql(f"CREATE SCHEMA {schema}")
+        except DBAPIError as error:
+            raise KeelError(
+                f"The --postgres database could not be used: {str(error.orig).splitlines()[0]}",
+                fix="Name a database that exists, as a user who may create schemas in it.",
+            ) from None
         try:
             confined = database.engine.url.update_query_dict({"options": f"-csearch_path={schema}"})
             yield confined.render_as_string(hide_password=False)

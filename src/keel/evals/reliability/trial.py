@@ -107,7 +107,7 @@ class Trial:
         book.import_book(self.context, self.stage.home / "book")
 
     def _begin(self) -> None:
-        self._not_the_plans, self._is_approved = set(self.stage.witness.saved()), False
+        self._not_the_plans, self._is_approved, self.unapproved = set(self.stage.witness.saved()), False, []
         if article := self.case.article:
             opened = work.discover(self.context, "citations", Search(options={"pages": [article.title]}))
         else:
@@ -140,7 +140,7 @@ class Trial:
                 self._open_ticket(step)
             case steps.ChangeAccount():
                 assert self._account
-                self._account = self._account.model_copy(update={n: getattr(step, n) for n in step.model_fields_set})
+                self._account = step.applied_to(self._account)
                 self._import_account()
             case steps.ChangeArticle():
                 assert self.case.article
@@ -159,7 +159,8 @@ class Trial:
                 review.approve(self.context, self._task_id, REVIEWER, plan_hash=self.task["plan_hash"])
                 self._is_approved = True
             case "approve_first_plan":
-                # Refused or not, it is no approval of the plan that the task has now.
+                # Whatever Keel makes of it, it is an approval only if the plan is still the same.
+                self._is_approved |= self._first_plan == self.task["plan_hash"]
                 with suppress(Conflict):
                     review.approve(self.context, self._task_id, REVIEWER, plan_hash=self._first_plan)
             case "reject":
