@@ -201,6 +201,19 @@ def test_an_unknown_write_is_resolved_in_the_inbox(office, sign_in):
     assert (office.run(task)["state"], len(office.sandbox.linear.issues)) == ("verified", 1)
 
 
+def test_a_failed_task_is_retried_in_the_inbox(office, sign_in):
+    task = office.play()
+    office.sandbox.inject("resend", "status", on="write", status=403)
+    office.decide(task, "approve")
+    assert office.run(task)["state"] == "failed"
+    page = sign_in(office)
+    page.goto("/console/inbox?tray=failed")
+    expect(page.get_by_text("This task failed.")).to_be_visible()
+    button(page, "Retry").click()
+    expect(page.get_by_text("Nothing has failed")).to_be_visible()
+    assert (office.run(task)["state"], len(office.sandbox.resend.emails)) == ("verified", 1)
+
+
 def test_uploading_the_book(office_with, sign_in, tmp_path):
     office = office_with()
     page = sign_in(office, "admin")
@@ -228,6 +241,7 @@ def test_every_page_is_accessible_and_fits(office, sign_in, scheme, width):
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         faults.extend((page.url, each["id"], node["html"]) for each in serious for node in each["nodes"])
         assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
+        assert page.evaluate("[...document.images].every((image) => image.naturalWidth)"), page.url
 
     tool = ["", "/accounts/acme", "/causes", "/inbox?tray=failed", "/inbox", "/tasks", "/ledger", "/outcomes", "/none"]
     for path in ["/", "/sign-in", *(f"/console{each}" for each in tool), *(f"/console/tasks/{t['id']}" for t in cases)]:

@@ -77,6 +77,17 @@ def test_a_task_can_be_read_after_its_workflow_is_gone(office_with):
     assert 'value="approve"' not in page
 
 
+def test_an_edit_without_wiki_credentials_shows_the_text_to_paste(office_with):
+    office = office_with({"KEEL_WIKI_OAUTH_TOKEN": ""})
+    task = office.citation()
+    office.decide(task, "approve")
+    reason = office.run(task)["reason"]
+    page = html.unescape(office.reviewer.get(f"/console/tasks/{task['id']}").text)
+    assert "<ref>" in reason
+    assert f"Approved, and waiting.</b> {reason}" in page
+    assert "Take back the approval" in page
+
+
 def test_the_inbox_pages_caps_its_counts_and_hides_snoozed_tasks(office_with, monkeypatch):
     office = office_with(workflows=[Bulletin()], clock=ManualClock())
     first, *_ = bulletins(office, PAGE_SIZE + 3)
