@@ -8,6 +8,7 @@ import math
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -95,12 +96,14 @@ def main() -> int:
         parser.error(f"{asked.keep} already exists")
     databases, started = [asked.database] if asked.database else DATABASES, time.monotonic()
     share = math.ceil(asked.faults / len(databases))
-    with TemporaryDirectory(prefix="keel-campaign-") as scratch:
+    # A campaign spends most of its time waiting out timeouts and leases, so the two run side by side.
+    with TemporaryDirectory(prefix="keel-campaign-") as scratch, ThreadPoolExecutor() as pool:
         folder = (asked.keep or Path(scratch)).absolute()
-        results = {
-            name: campaign(name, share, asked.seed, folder / name, progress=_progress(name, share))
+        running = {
+            name: pool.submit(campaign, name, share, asked.seed, folder / name, progress=_progress(name, share))
             for name in databases
         }
+        results = {name: each.result() for name, each in running.items()}
     report(results)
     print(f"Seed {asked.seed}, {time.monotonic() - started:.0f} s.")
     return int(any(result.findings or result.fired.total() < share for result in results.values()))

@@ -14,24 +14,6 @@ from typing import Self
 
 from benchmarks.campaign.worker import serve
 
-# Workers are forked from a process that has done these imports and nothing else, so a restart is quick.
-PRELOADED = [
-    "benchmarks.campaign.worker",
-    "keel.apps.web.html",
-    "keel.citations.drafting",
-    "keel.citations.research.steps",
-    "keel.runtime.tracing.tracer",
-    "keel.runtime.worker",
-    "keel.service.slack_approvals",
-    "notion_client",
-    "psycopg",
-    "resend",
-    "sqlalchemy.dialects.postgresql",
-    "sqlalchemy.dialects.sqlite",
-    "stripe",
-    "trafilatura",
-]
-
 
 class Crew:
     def __init__(self, settings: dict[str, str], folder: Path, size: int, seed: str) -> None:
@@ -39,7 +21,7 @@ class Crew:
         self._settings, self._folder, self._size = settings, folder, size
         self._seeds = (f"{seed} {number}" for number in count())
         self._forks = multiprocessing.get_context("forkserver")
-        self._forks.set_forkserver_preload(PRELOADED)
+        self._forks.set_forkserver_preload(["benchmarks.campaign.preload"])
         self._working: list[BaseProcess] = []
         self._draining: list[BaseProcess] = []
         self._paused_until: dict[int, float] = {}

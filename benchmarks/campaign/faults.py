@@ -21,7 +21,7 @@ Strike = Generator[None, None, bool]
 POINTS = ("before_intent", "before_send", "after_send", "before_receipt", ANY_MOMENT)
 STORM_SECONDS = (0.5, 3.0)
 STORMS_WITH_RETRY_AFTER = 0.75
-PAUSE_SECONDS = (LEASE / 2, LEASE * 3)
+PAUSE_SECONDS = (LEASE / 2, LEASE * 2.5)
 # Keel never hears of a request that is saved this long after its timeout. It is within the settle time.
 LATE_SECONDS = (0.2, 1.0)
 
@@ -147,7 +147,7 @@ class Kind:
     strike: Callable[[Scene], Strike]
     weight: int
     """How often it is drawn, beside the others."""
-    profiles: tuple[Profile, ...] = (ENTERPRISE, SMALL, DO_NOT_CONTACT, CITATION, CITATION)
+    profiles: tuple[Profile, ...] = (ENTERPRISE, SMALL, DO_NOT_CONTACT, CITATION)
     early: bool = False
     """Armed before the task is opened, and not before it is approved."""
     follows: bool = False

@@ -24,11 +24,11 @@ from keel.runtime.views import Json
 from keel.sandbox import Sandbox
 from keel.service import review
 
-WORKERS = 3
-CASES_AT_ONCE = 14
+WORKERS = 2
+CASES_AT_ONCE = 12
 SECOND_FAULT = 0.5
 # Not every fault that is drawn gets to fire.
-SPARE = 2
+SPARE = 1.6
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from keel.service import review
 T = TypeVar("T")
 
 UNDER_WAY = (State.DISCOVERED, State.GATE_PENDING, State.APPROVED, State.SUBMITTED)
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.3
 # A task that has not ended this long after its last fault is left for the judge.
 PATIENCE_SECONDS = 120
 

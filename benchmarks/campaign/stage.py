@@ -22,7 +22,7 @@ from keel.service.book import import_book
 
 POSTGRES = Path(__file__).parents[2] / "scripts" / "postgres.sh"
 # Keel's waits are shortened, and the faults with them. The number of attempts is left as it ships.
-TIMEOUT, SETTLE, BACKOFF, LEASE = 2.0, 5.0, 0.5, 2.0
+TIMEOUT, SETTLE, BACKOFF, LEASE = 2.0, 5.0, 0.5, 3.0
 TIMING = {
     "KEEL_REQUEST_TIMEOUT_SECONDS": str(TIMEOUT),
     "KEEL_WRITE_SETTLE_SECONDS": str(SETTLE),

@@ -1,11 +1,15 @@
 """Rare meetings of two troubles, in which a write could be repeated or forgotten, or a task left for ever."""
 
+import time
+
 import pytest
 
 from keel.apps.slack.actions import PostSlackAlert
 from keel.runtime.action import Resource, Write
+from keel.runtime.claims import claimed
 from keel.runtime.errors import Conflict, OutcomeUnknown, Refused, Undone
 from keel.runtime.policy import Effect
+from keel.runtime.presence import Presence
 from keel.runtime.repair import Resolution
 from keel.runtime.store import tables
 from keel.sandbox import Sandbox
@@ -73,6 +77,17 @@ def test_a_claim_that_commits_after_its_worker_was_buried_is_freed(context, fini
         connection.execute(tables.tasks.update().values(claim="late", claimed_by="buried", due_at=None))
 
     assert finish(task_id, wait=False)["state"] == "verified"
+
+
+def test_workers_do_not_take_each_other_for_dead_when_the_database_stalls(context, start):
+    busy, watcher = context, start(KEEL_WORKER_LEASE_SECONDS="2")
+    with claimed(busy, open_note(busy)):
+        presence = watcher.use(Presence)
+        with busy.db.write() as connection:
+            connection.execute(tables.workers.update().values(lock_path=tables.workers.c.lock_path))
+            time.sleep(2.5)
+
+        assert presence.take_over() == []
 
 
 def test_a_person_can_take_back_a_wrong_id(context, board, finish):

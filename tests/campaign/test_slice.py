@@ -23,10 +23,10 @@ def test_a_seed_fixes_the_cases_and_opens_with_one_of_each_kind():
 
 
 def test_faults_of_every_sort_leave_no_finding(database, tmp_path):
-    result = campaign(database, 20, SEED, tmp_path)
+    result = campaign(database, 25, SEED, tmp_path)
 
     assert result.findings == []
-    assert result.fired.total() >= 20
+    assert result.fired.total() >= 25
     assert result.unrepaired == 0
     assert result.states["verified"] > len(result.cases) / 2
 

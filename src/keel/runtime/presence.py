@@ -40,6 +40,7 @@ class Presence:
         self._lock = FileLock(path, thread_local=False)
         self._lock.acquire()
         self._stopping = threading.Event()
+        self._beaten_at, self._cut_off_until = datetime.now(UTC), datetime.min.replace(tzinfo=UTC)
         self._beat()
         self._heart = threading.Thread(target=self._keep_beating, name="keel-heartbeat", daemon=True)
         self._heart.start()
@@ -56,7 +57,8 @@ class Presence:
             with ledger.change(self._context) as change:
                 _free(change, tasks.c.claimed_by == buried, f"Worker {buried} stopped")
         for other in others:
-            silence = datetime.now(UTC) - other.heartbeat_at
+            # Time in which this process could not reach the database either is not held against the other.
+            silence = self._beaten_at - max(other.heartbeat_at, self._cut_off_until)
             if _has_died(Path(other.lock_path)) or silence > FORGET_SILENT_AFTER:
                 self._bury(other.id, Path(other.lock_path))
             elif silence > self._lease and other.id in busy:
@@ -100,11 +102,14 @@ class Presence:
         lock_path.unlink(missing_ok=True)
 
     def _beat(self) -> None:
-        # Liveness is about real processes, so it goes by the real clock.
-        now = {"heartbeat_at": datetime.now(UTC)}
-        statement = self._context.db.insert(workers).values(id=self.id, lock_path=self._lock.lock_file, **now)
         with self._context.db.write() as connection:
+            # Liveness is about real processes, so it goes by the real clock.
+            now = {"heartbeat_at": datetime.now(UTC)}
+            statement = self._context.db.insert(workers).values(id=self.id, lock_path=self._lock.lock_file, **now)
             connection.execute(statement.on_conflict_do_update(index_elements=[workers.c.id], set_=now))
+        if now["heartbeat_at"] - self._beaten_at > self._lease:
+            self._cut_off_until = now["heartbeat_at"]
+        self._beaten_at = now["heartbeat_at"]
 
     def _keep_beating(self) -> None:
         while not self._stopping.wait(self._lease.total_seconds() / 5):
