@@ -164,6 +164,8 @@ def test_without_credentials_it_waits_with_the_text_to_paste(real):
     [task] = real.approved()
     outcome = real.outcome(task)
     assert outcome.startswith("approved") and outcome.endswith(footnotes(real, task))
+    old, new = (line.strip() for line in outcome.splitlines()[-3::2])
+    assert old.endswith("opened in 1931.{{cn}}") and new == old.replace("{{cn}}", footnotes(real, task))
     pasted = real.wiki.replace(real.title, "{{cn}}", footnotes(real, task).replace(" |", "|"))
     assert real.outcome(task).startswith("verified")
     assert real.show(task)["actions"][0]["receipt"]["id"] == str(pasted)

@@ -74,6 +74,7 @@ def test_the_whole_tag_is_replaced_under_any_name(tag):
             None,
         ),
         ("Old. Dr. J. Smith of the U.S. Navy saw it.{{cn}}", "Dr. J. Smith of the U.S. Navy saw it.", None),
+        ("It is in Washington, D.C. It opened in 1931.{{cn}}", OPENED, None),
         ("It has vitamin A.<ref>x</ref> It opened in 1931.{{cn}}", OPENED, None),
         ("{{Main|Bridges}}\n[[File:A.jpg|thumb|A view]]\nIt opened in 1931.{{cn}}", OPENED, None),
         ("Zosimos wrote the oldest books,{{cn}} while Mary did not.", "Zosimos wrote the oldest books", None),

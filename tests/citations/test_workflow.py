@@ -92,6 +92,14 @@ def test_a_claim_that_needs_two_sources_gets_both_and_each_can_be_amended(desk):
     assert ["Maren Holt" in ref for ref in desk.wiki.text(desk.title).split("<ref>")[1:]] == [False, True]
 
 
+def test_one_source_can_state_neighbouring_claims_word_for_word(desk):
+    toll = "A toll of two pence was charged on every cart until the autumn of 1960."
+    tasks = desk.discover(CLAIM + "{{cn}} " + toll + "{{cn}}")
+    desk.source(f"{CLAIM}\n{toll}")
+    desk.run()
+    assert [desk.show(task)["state"] for task in tasks] == ["gate_pending", "gate_pending"]
+
+
 def test_a_news_story_gets_the_news_template(desk):
     [task] = desk.discover(BRIDGE)
     desk.source(CLAIM, site="The Courier", kind="NewsArticle")

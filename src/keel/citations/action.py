@@ -9,16 +9,16 @@ from keel.apps.wiki.reader import Page, Wiki
 from keel.apps.wiki.settings import WikiSettings
 from keel.apps.wiki.writer import save
 from keel.citations.amendments import form_fields
-from keel.citations.claims import Anchor, Article, Spot, read_article
+from keel.citations.claims import Anchor, Article, Claim, Spot, read_article
 from keel.citations.pages import locate, open_article, require_article
 from keel.citations.rendering import Citation, DateStyle, escape_url
-from keel.citations.splice import Splice, checked_splice
-from keel.citations.wikitext.scan import Tag
+from keel.citations.splice import Splice, checked_splice, splice_for
 from keel.runtime.action import Action, Json, Note, Resource, Wait, Write
 from keel.runtime.context import Context
 from keel.runtime.errors import RETRYABLE, Mismatch, NotFound, OutcomeUnknown, Transient, Undone
 
 SUMMARY = "Add a citation for a tagged claim (drafted with Keel, an AI-assisted tool, and reviewed by a person)"
+LEAD = 50
 
 
 def marker(key: str) -> str:
@@ -80,7 +80,7 @@ class EditWikiPage(Action):
             return self._resource(context, page.revision, pasted=True)
         claim = locate(article, self.anchor)
         if not wiki.settings.can_edit:
-            return Wait(self._instructions(context, article, claim.tag))
+            return Wait(self._instructions(context, article, claim))
         splice = checked_splice(wiki, page, article, claim, self.footnotes, self.urls)
         return {"base_revision": page.revision, "splice": splice.model_dump(), "summary": f"{SUMMARY} {marker(key)}"}
 
@@ -144,13 +144,17 @@ class EditWikiPage(Action):
             return page
         raise Undone(f"The citation saved in revision {revision} is no longer on the claim in revision {page.revision}")
 
-    def _instructions(self, context: Context, article: Article, tag: Tag) -> str:
-        text = article.scan.text
+    def _instructions(self, context: Context, article: Article, claim: Claim) -> str:
+        """With the words before the tag, since a page may have many tags that look the same."""
+        text, splice = article.scan.text, splice_for(article, claim)
+        lead = text[max(splice.start - LEAD, 0) : splice.start].rpartition("\n")[2]
+        if len(lead) == LEAD:
+            lead = lead.split(" ", 1)[-1]
         return (
             f"No wiki credentials are set, so this edit is yours to make at {self._link(context, '&action=edit')}\n"
             f"Summary:\n    {SUMMARY}\n"
-            f"Replace {text[tag.start : tag.end]} with:\n"
-            f"    {text[slice(*tag.wrapped)] if tag.wrapped else ''}{self.footnotes}"
+            f"Replace:\n    {lead}{text[splice.start : splice.end]}\n"
+            f"with:\n    {lead}{splice.kept}{self.footnotes}"
         )
 
     def _spot(self, article: Article) -> Spot | None:

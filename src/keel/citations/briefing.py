@@ -28,6 +28,7 @@ class Setting(BaseModel):
     section: str
     paragraph: str
     surroundings: str
+    other_claims: list[str] = []
     warnings: list[str]
 
 
@@ -37,11 +38,13 @@ def describe(article: Article, claim: Claim) -> Setting:
         warnings.append("Living person: only a high-quality source will do, and never a self-published one.")
     if MEDICAL_PAGE.search(article.scan.visible) or MEDICAL_WORDS.search(claim.text):
         warnings.append("Medical: a claim about health needs a recent review or guideline, not news or one study.")
+    surroundings = article.surroundings(claim.sentence)
     return Setting(
         claim=claim.text,
         section=claim.sentence.passage.section,
         paragraph=article.paragraph(claim.sentence),
-        surroundings=article.surroundings(claim.sentence),
+        surroundings=surroundings,
+        other_claims=[other.sentence.text for other in article.claims if other.sentence.text in surroundings],
         warnings=warnings,
     )
 

@@ -71,6 +71,7 @@ class Drafting:
             claim=setting.claim,
             title=title,
             surroundings=setting.surroundings,
+            other_claims=setting.other_claims,
             wiki_host=urlsplit(self.wiki.settings.api_base).netloc,
             url=self.target.source_url,
         )

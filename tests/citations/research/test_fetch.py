@@ -143,16 +143,23 @@ def test_a_server_that_trickles_runs_out_of_time(read, site):
         read(f"{site.url}/slow", KEEL_FETCH_TIMEOUT_SECONDS="0.4")
 
 
-def test_compressed_and_legacy_encoded_pages_are_read(read, site):
+@pytest.mark.parametrize("declared", ["; charset=windows-1252", "; charset=iso-8859-1", "; charset=nonsense", ""])
+def test_compressed_and_legacy_encoded_pages_are_read(read, site, declared):
     body = gzip.compress(html("<title>Pont d’Émile</title>").encode("cp1252"))
-    url = site.add("/page", body, content_encoding="gzip", content_type="text/html; charset=windows-1252")
+    url = site.add("/page", body, content_encoding="gzip", content_type=f"text/html{declared}")
     assert read(url).title == "Pont d’Émile"
 
 
 def test_hidden_text_and_comments_are_not_the_page(read, site):
-    body = f"""<article><p>{TEXT}</p><p style="display: none">Hidden words.</p><p hidden>Hidden too.</p></article>
+    body = f"""<article><p>{TEXT}</p><p style="DISPLAY: none">Hidden words.</p><p hidden>Hidden too.</p></article>
         <div id="comments"><p>A reader says that it collapsed the very next year.</p></div>"""
     assert read(site.add("/page", html(body=body))).text == TEXT
+
+
+@pytest.mark.parametrize("markup", ["<figure><figcaption>%s</figcaption></figure>", "<details>%s</details>"])
+def test_captions_and_folded_sections_are_the_page(read, site, markup):
+    body = f"<article><p>{TEXT * 8}</p>{markup % 'The toll ended in 1960.'}</article>"
+    assert "The toll ended in 1960." in read(site.add("/page", html(body=body))).text
 
 
 def test_metadata_comes_from_linked_data(read, site):

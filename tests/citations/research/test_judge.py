@@ -38,6 +38,14 @@ def judged(claim, text, title="Harwick Bridge", heading="Harwick Bridge: a histo
             "It opened in 1931 and was widened in 1964.",
             "The bridge opened in 1931. Years passed. It was widened in 1964.",
         ),
+        ("It carried carts, but it never carried trams.", "It carried carts, but it never carried trams."),
+        ("It has twenty-five arches.", "The bridge has 25 arches."),
+        ("It cost £2.5 million.", "The bridge cost £2.5m."),
+        ("It carries 1 600 cars.", "The bridge carries 1,600 cars."),
+        ("It was sold to Acme in 1969.", "Acme bought the bridge in 1969."),
+        ("It was built in 1931 and demolished in 1970.", "It was constructed in 1931. It was pulled down in 1970."),
+        ("It has two stone arches.", "It has two stone arches. Its neighbour has five stone arches."),
+        ("It was designed by Smith.", "It was designed by Mary Jones and John Smith."),
         ("Opened: 1931", "The bridge opened in 1931."),
         ("Opened: 1931", "| Opened | 1931 |"),
         ("Opened: 1931", "Opened\n1931"),
@@ -81,6 +89,14 @@ def test_a_page_that_states_the_claim_supports_it(claim, text):
         ("Smith designed the stone arches in 1931.", "Jones designed the stone arches in 1931.", "something else"),
         ("It was the longest steel bridge in the county.", "It was a steel bridge in the county.", "longest"),
         ("It opened in 1931 and collapsed in 1950.", "It opened in 1931 and was repainted in 1950.", "collapsed"),
+        ("It has two stone arches.", "The bridge has five stone arches.", "gives 5 where the claim says 2"),
+        ("It was the second bridge on the river.", "It was the third bridge on the river.", "gives 3"),
+        ("It cost £5 million.", "The bridge cost $5 million.", "gives $ where the claim says £"),
+        ("It is painted red.", "The bridge is painted blue.", "different"),
+        ("It opened in 1931.", "The bridge was due to open in 1931.", "happened"),
+        ("It opened in 1931.", "The bridge is tall. The Eastby Tunnel opened in 1931.", "something else"),
+        ("It was designed by Smith in 1931.", "It was designed by Jones in 1931. Smith painted it.", "another name"),
+        ("It opened in 1931 with a parade of elephants.", "The bridge opened in 1931.", "No passage"),
         ("Opened: 1931", "The bridge opened in 1932.", "1932"),
         ("Opened: 1931", "The bridge was repainted in 1931.", "No passage"),
         ("Opened: 1931", "The bridge never opened in 1931.", "opposite"),
@@ -139,6 +155,13 @@ def test_a_mirror_copies_more_than_the_claim(text, copied):
     assert copies_article(OPENED, f"{BEFORE} {OPENED} {AFTER}", text) is copied
 
 
+@pytest.mark.parametrize(("joint", "copied"), [("\n", False), (" Few know this. ", False), (" ", True)])
+def test_a_source_may_state_several_tagged_claims_but_not_as_the_article_runs(joint, copied):
+    article, text = f"{BEFORE} {OPENED} {AFTER}", f"{OPENED}{joint}{AFTER}"
+    assert copies_article(OPENED, article, text, [OPENED, AFTER]) is copied
+    assert copies_article(OPENED, article, f"{BEFORE}{joint}{text}", [OPENED, AFTER])
+
+
 def test_a_stub_has_mirrors_too():
     stub = f"Harwick Bridge is in Kent. {OPENED}"
     assert copies_article(OPENED, stub, stub)
@@ -148,6 +171,11 @@ def test_a_stub_has_mirrors_too():
 def test_quoting_the_same_speaker_is_not_copying():
     speech = '"a day that the people of both villages will remember for as long as they live"'
     assert not copies_article(OPENED, f"{OPENED} He called it {speech}.", f"{OPENED} It was {speech}, he said.")
+
+
+def test_the_prose_between_two_quotations_is_the_articles_own():
+    article = f'Locals say "the Arch". {BEFORE} {OPENED} {AFTER} Some say "the Bow".'
+    assert copies_article(OPENED, article, f"{BEFORE} {OPENED} {AFTER}")
 
 
 WORDS = st.sampled_from(
@@ -169,3 +197,8 @@ def test_the_same_event_at_another_kind_of_place_is_no_support():
     text = "Harwick Bridge opened to traffic in 1931, when a van led a queue across the river."
     supported, opinion = judged("The mill opened in 1931.", text, title="Tarn Mill")
     assert (supported, opinion.reason.rstrip(".")) == (False, "It never mentions Tarn Mill")
+
+
+@pytest.mark.parametrize("title", ["Route 9W", "Season 2010–11", "Boeing 737-800"])
+def test_a_title_may_end_in_anything(title):
+    assert judged(OPENED, OPENED, title, heading="Notes")[0]

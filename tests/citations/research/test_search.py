@@ -84,6 +84,12 @@ def test_searxng_with_every_engine_down_is_an_outage(configured, site):
         search(configured(KEEL_SEARXNG_URL=site.url), "a")
 
 
+def test_an_error_sent_with_http_200_is_an_outage(configured, site):
+    site.add("/search?q=a&format=json", json.dumps({"error": {"code": "INTERNAL"}}))
+    with pytest.raises(Transient, match="could not be read"):
+        search(configured(KEEL_SEARXNG_URL=site.url), "a")
+
+
 def test_searxng_without_json_says_how_to_turn_it_on(configured, sandbox):
     sandbox.inject("searxng", "status", on="read", status=403)
     with pytest.raises(Refused, match=r"search\.formats"):

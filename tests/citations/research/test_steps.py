@@ -85,7 +85,7 @@ def test_no_support_is_a_result_with_each_reason(research, sandbox):
     url = sandbox.sites.add("wrong", "Bridges", "Harwick Bridge opened to traffic in 1932.")
     found = research()
     assert found.sources == []
-    assert found.refusal == f"No supported source. {url}: It gives 1932 where the claim says 1931."
+    assert found.refusal == f"No supported source.\n{url}: It gives 1932 where the claim says 1931"
 
 
 def test_a_result_that_could_not_be_opened_gets_no_access_date(research, sandbox):

@@ -22,6 +22,8 @@ class Results:
 def read_hits(app: str, body: Any, path: tuple[str, ...], snippet: str) -> list[Hit]:
     """The list at `path` in a reply. Engines leave it out when nothing matches."""
     try:
+        if body.get("error"):
+            raise http.garbled(app)
         for key in path:
             body = body.get(key) or {}
         return [Hit(str(row["url"]), _text(row.get("title")), _text(row.get(snippet))) for row in body if "url" in row]

@@ -10,14 +10,17 @@ from typing import Any
 
 import trafilatura
 from dateutil import parser as dates
+from w3lib.encoding import html_to_unicode
 
 from keel.apps.web.fetch import Download
 from keel.apps.web.page import Page, one_line, visible
 from keel.runtime.errors import Refused
 
 HIDDEN = """//body//*[self::script or self::style or self::template or self::noscript or @hidden
-    or contains(translate(@style, ' ', ''), 'display:none')
-    or contains(translate(@style, ' ', ''), 'visibility:hidden')]"""
+    or re:test(@style, 'display *: *none|visibility *: *hidden', 'i')]"""
+XPATH_PATTERNS = {"re": "http://exslt.org/regular-expressions"}
+# Part of the text, though trafilatura would drop them.
+CAPTIONS_AND_FOLDS = "//figure | //figcaption | //details | //summary"
 DATE_NAMES = ("citation_publication_date", "citation_date", "article:published_time", "datepublished")
 LOOSER_DATE_NAMES = ("dcterms.issued", "dc.date.issued", "dc.date", "date", "pubdate")
 NUMERIC_DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?(?:[T ].*)?")
@@ -28,16 +31,15 @@ MOST_AUTHORS = 10
 
 
 def read_html(found: Download) -> Page:
-    try:
-        markup = found.body.decode(found.charset, "replace") if found.charset else found.body
-    except LookupError:
-        raise Refused("It is in an unknown character set") from None
+    _, markup = html_to_unicode(f"charset={found.charset}", found.body, auto_detect_fun=_likeliest_charset)
     tree = trafilatura.load_html(markup, max_size=len(found.body))
     if tree is None:
         raise Refused("It has no readable text")
     meta = _Metadata(tree)
-    for element in tree.xpath(HIDDEN):
+    for element in tree.xpath(HIDDEN, namespaces=XPATH_PATTERNS):
         element.drop_tree()
+    for element in tree.xpath(CAPTIONS_AND_FOLDS):
+        element.tag = "div"
     whole_text = " ".join(visible(" ".join(tree.itertext())).split())
     text = trafilatura.extract(tree, include_comments=False, favor_recall=True, fast=True) or ""
     site = meta.first("citation_journal_title", "og:site_name", "application-name")
@@ -54,6 +56,10 @@ def read_html(found: Download) -> Page:
         types=meta.types(),
         generator=" ".join(meta.values["generator"]),
     )
+
+
+def _likeliest_charset(body: bytes) -> str | None:
+    return next(iter(trafilatura.utils.detect_encoding(body)), None)
 
 
 class _Metadata:

@@ -3,6 +3,7 @@
 import io
 import logging
 import re
+import unicodedata
 from itertools import islice
 
 from httpcore import TimeoutException
@@ -33,7 +34,9 @@ def read_pdf(found: Download, seconds: float) -> Page:
         raise Refused(f"The PDF takes more than {seconds:g} seconds to read") from None
     except Exception:  # A damaged file can fail in pypdf with almost any type.
         raise Refused("The PDF is damaged or needs a password") from None
-    text = " ".join(re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", visible("\n".join(pages))).split())
+    # Typesetting joins letters into ligatures, and splits words across lines.
+    typeset = unicodedata.normalize("NFKC", visible("\n".join(pages)))
+    text = " ".join(re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", typeset).split())
     if not text:
         raise Refused("The PDF has no text; it may be a scan")
     if not title or FILE_NAME.search(title):

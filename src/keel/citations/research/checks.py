@@ -9,6 +9,7 @@ from keel.citations.research.text import Document, is_number, term, terms
 
 CLAUSE_END = re.compile(r",\s(?!\d{4})|;\s|\s(?=(?:and|but|after|before|while|when)\s)")
 YEAR = re.compile(r"1\d{3}|20\d\d")
+SUM = re.compile(r"([$£€¥])(\d+(?:[.,]\d+)*)")
 TYPOGRAPHY = str.maketrans("‘’“”–—‐‑", "''\"\"----")
 # Libya and Libyan are one name.
 NAME_PREFIX = 5
@@ -17,7 +18,14 @@ SAME_TOPIC = 0.6
 
 
 def objection(claim: Claim, fact: Fact, page: Document) -> str | None:
-    return _other_figure(fact, page) or _absent(claim, fact, page) or _broken_pair(fact, page) or _namesake(claim, page)
+    return (
+        _other_figure(fact, page)
+        or _other_count(fact, page)
+        or _other_currency(fact, page)
+        or _absent(claim, fact, page)
+        or _broken_pair(fact, page)
+        or _namesake(claim, page)
+    )
 
 
 def locate(quote: str, page: Document) -> str | None:
@@ -59,10 +67,10 @@ def _namesake(claim: Claim, page: Document) -> str | None:
     """The page never names the article's subject, and has either nothing of its kind or another: another Bridge."""
     if names_subject(claim, page) or " " not in claim.title:
         return None
-    if term(claim.title.split()[-1]) in claim.whole.vocabulary and not any(_mentions(page, t) for t in claim.subject):
+    kind = claim.title.split()[-1]
+    if claim.whole.vocabulary.intersection(terms(kind)) and not any(_mentions(page, name) for name in claim.subject):
         return f"It never mentions {claim.title}"
-    kind = re.escape(claim.title.split()[-1])
-    for other in re.finditer(rf"\b([A-Z]\w+) {kind}\b", f"{page.heading}\n{page.text}"):
+    for other in re.finditer(rf"\b([A-Z]\w+) {re.escape(kind)}\b", f"{page.heading}\n{page.text}"):
         if kind.istitle() and term(other[1]) and term(other[1]) not in claim.whole.vocabulary | HONORIFICS:
             return f"It is about {other[0]}, not {claim.title}"
     return None
@@ -119,6 +127,25 @@ def _other_figure(fact: Fact, page: Document) -> str | None:
             rivals = [value for value in clause - others if value != figure and _kind(value) == _kind(figure)]
             if closer and rivals and others <= clause:
                 return f"It gives {min(rivals)} where the claim says {figure}"
+    return None
+
+
+def _other_count(fact: Fact, page: Document) -> str | None:
+    """A page need not repeat a vague number such as `two` or `second`, but must not put another in its place."""
+    for count, counted in pairwise(fact.terms):
+        if is_number(count) and count not in fact.figures:
+            about = (s for s in page.sentences if len(fact.vocabulary & s.vocabulary) >= len(fact.vocabulary) / 2)
+            given = {value for s in about for value, word in pairwise(s.terms) if word == counted}
+            if count not in given and (rivals := [value for value in given if _kind(value) == "number"]):
+                return f"It gives {min(rivals)} where the claim says {count}"
+    return None
+
+
+def _other_currency(fact: Fact, page: Document) -> str | None:
+    for sign, amount in SUM.findall(fact.statement):
+        given = {other for other, same in SUM.findall(page.text) if same == amount}
+        if given and sign not in given:
+            return f"It gives {min(given)} where the claim says {sign}"
     return None
 
 

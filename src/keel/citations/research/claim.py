@@ -65,7 +65,7 @@ class Fact:
         # In `Eastby, Population`, what comes before the column's heading names the row.
         written += words(self.label.rpartition(", ")[0])
         named = {term(word): word for word in written if word[0].isupper() and len(word) > 1}
-        skipped = HONORIFICS | MONTHS | {"", "not"}
+        skipped = HONORIFICS | MONTHS | {"", "not", *english.SCALES}
         return {key: word for key, word in named.items() if key not in skipped and not is_number(key)}
 
     def _opens_with_name(self, written: list[str]) -> bool:

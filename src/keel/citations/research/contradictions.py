@@ -1,16 +1,17 @@
 """Ways in which a sentence can share a fact's words and still say something else."""
 
 import re
+from itertools import groupby, pairwise
 
 from keel.citations.research import english
-from keel.citations.research.claim import Claim, Fact
-from keel.citations.research.text import Sentence, term, terms
+from keel.citations.research.claim import HONORIFICS, MONTHS, Claim, Fact
+from keel.citations.research.text import Document, Sentence, is_number, term, terms, words
 
 OPPOSITES = [frozenset(map(term, group)) for group in english.OPPOSITES]
 DOUBT = re.compile(rf"\b(?:{'|'.join(english.DENIALS)}|not true)\b|^(?:did|does|is|was|were|has)\b.*\?$", re.I)
 NOT_A_NEGATION = re.compile(r"\bnot (?:only|just)\b|\bno\.? ?(?=\d)", re.I)
 NOT_UNTIL = re.compile(r"(?:\bnot|n['’]t)\b(?=[^,;]{0,60}\buntil\b)")
-UNREALISED = re.compile(r"\b(?:failed|refused|planned|expected|scheduled|supposed|meant|intended) to\b")
+UNREALISED = re.compile(r"\b(?:failed|refused|planned|expected|scheduled|supposed|meant|intended|was due) to\b")
 PRONOUN = re.compile(r"(?:he|she|it|they|who|which)\b", re.I)
 PAUSE = re.compile(r"[,;:()]\s|\s(?:but|and|because|although|when)\s")
 # How many terms a `not` governs: `never officially opened`.
@@ -19,29 +20,32 @@ NEGATION_REACH = 2
 RESTATED = 0.6
 
 
-def contradiction(claim: Claim, fact: Fact, sentence: Sentence) -> str | None:
+def contradiction(claim: Claim, fact: Fact, sentence: Sentence, page: Document) -> str | None:
     stated = fact.vocabulary | set(terms(fact.label))
-    if _denies(sentence.text, str(fact)) or _denies(str(fact), sentence.text):
+    if _denies(sentence.text, str(fact), claim.text) or _denies(str(fact), sentence.text):
         return "It says the opposite"
-    if _denies(UNREALISED.sub("not", sentence.text), UNREALISED.sub("not", str(fact))):
+    if _denies(*(UNREALISED.sub("not", text) for text in (sentence.text, str(fact), claim.text))):
         return "It does not say that this happened"
     if DOUBT.search(sentence.text) and not DOUBT.search(claim.text):
         return "It disputes or questions the claim"
     for group in OPPOSITES:
         if group & stated and not group & stated & sentence.vocabulary and group & sentence.vocabulary:
             return "It says something different"
-    if _other_actor(claim, fact, sentence):
+    if _other_actor(claim, fact, sentence) or _stranger(claim, fact, sentence):
         return "It says this of something else"
+    if _other_name(claim, fact, sentence, page):
+        return "It gives another name"
     return None
 
 
-def _denies(text: str, other: str) -> bool:
-    """Whether `text` negates something that `other` affirms."""
+def _denies(text: str, other: str, granted: str = "") -> bool:
+    """Whether `text` negates something that `other` affirms. What `granted` negates too is no denial."""
     if "until" not in other:
         # `It did not open until 1931` says that it opened then.
         text = NOT_UNTIL.sub("", text)
     ours, theirs = _negated(text), _negated(other)
-    return len(ours) > len(theirs) and not set().union(*ours).difference(*theirs).isdisjoint(terms(other))
+    denied = set().union(*ours).difference(*theirs, *_negated(granted))
+    return len(ours) > len(theirs) and not denied.isdisjoint(terms(other))
 
 
 def _negated(text: str) -> list[list[str]]:
@@ -62,3 +66,29 @@ def _other_actor(claim: Claim, fact: Fact, sentence: Sentence) -> bool:
     (actor, *rest), (other, verb) = fact.terms, sentence.terms[:2]
     restated = verb == rest[0] and sum(value in sentence.vocabulary for value in rest) >= RESTATED * len(rest)
     return restated and actor not in sentence.vocabulary and other not in claim.subject | fact.vocabulary
+
+
+def _stranger(claim: Claim, fact: Fact, sentence: Sentence) -> bool:
+    """`It opened` is not `The Eastby Tunnel opened`, if the article has no such name."""
+    if not (PRONOUN.match(fact.statement) and fact.terms and fact.terms[0] in sentence.terms):
+        return False
+    actor = set(sentence.terms[: sentence.terms.index(fact.terms[0])])
+    return len(actor) > 1 and actor <= _unfamiliar_names(claim, sentence)
+
+
+def _other_name(claim: Claim, fact: Fact, sentence: Sentence, page: Document) -> bool:
+    """`designed by Jones` is not `designed by Smith`, if the page has Smith only for something else."""
+    others = _unfamiliar_names(claim, sentence)
+    leads = {before for before, value in pairwise(sentence.terms) if value in others and not is_number(before)}
+    runs = [(named, list(run)) for named, run in groupby(fact.terms, fact.names.__contains__)]
+    for (_, (*_, lead)), (named, name) in pairwise(runs):
+        if named and lead in leads:
+            with_lead = claim.subject.union(*(each.vocabulary for each in page.sentences if lead in each.vocabulary))
+            if with_lead.isdisjoint(name):
+                return True
+    return False
+
+
+def _unfamiliar_names(claim: Claim, sentence: Sentence) -> set[str]:
+    named = {term(word) for word in words(sentence.text) if word.istitle()}
+    return named - claim.whole.known_names - claim.whole.vocabulary - MONTHS - HONORIFICS

@@ -33,6 +33,7 @@ MONTHS = {spelling.lower(): name for name in calendar.month_name[1:] for spellin
     "sept": "September"
 }
 SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+SHORT_SCALES = {"k": "thousand", "m": "million", "b": "billion"}
 CARDINALS = listed("""
     one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
     eighteen nineteen twenty
@@ -42,6 +43,7 @@ ORDINALS = listed("""
     sixteenth seventeenth eighteenth nineteenth twentieth
 """)
 TENS = listed("thirty forty fifty sixty seventy eighty ninety")
+DIGITS = CARDINALS[:9] + ORDINALS[:9]
 NUMBERS = {
     **{word: str(value) for series in (CARDINALS, ORDINALS) for value, word in enumerate(series, 1)},
     **{word: str(value * 10) for value, word in enumerate(TENS, 3)},
@@ -74,6 +76,7 @@ IRREGULAR |= _variants("""
     receive=earned,obtained,gained buy=purchased,purchase,acquired create=produced,developed locate=situated
     name=called,dubbed,titled,entitled large=big largest=biggest end=concluded company=firm resign=quit
     increase=rise,rose,risen decrease=fall,fell,fallen,dropped help=assisted,aided say=announced,reported
+    build=constructed,construction,erected restore=renovated,renovation,refurbished demolish=razed
 """)
 # A place and its adjective, where they do not begin alike.
 IRREGULAR |= _variants("""
@@ -81,7 +84,14 @@ IRREGULAR |= _variants("""
     scotland=scottish ireland=irish netherlands=dutch china=chinese italy=italian canada=canadian poland=polish
     sweden=swedish denmark=danish norway=norwegian greece=greek switzerland=swiss turkey=turkish mexico=mexican
 """)
-COUNTRIES = {"United States of America": "US", "United States": "US", "United Kingdom": "UK"}
+PHRASES = {
+    "United States of America": "US",
+    "United States": "US",
+    "United Kingdom": "UK",
+    "sold to": "bought by",
+    "set up": "founded",
+    **dict.fromkeys(("pulled down", "torn down", "knocked down"), "demolished"),
+}
 PAST_TENSES = listed("""
     was were is are has had became began built came died fell gave grew held led left lost made ran sold took went won
     wrote
@@ -95,6 +105,7 @@ OPPOSITES = [
         increase/decrease accept/reject approve/reject join/leave support/oppose marry/divorce
         north/south east/west northern/southern eastern/western largest/smallest longest/shortest highest/lowest
         oldest/youngest first/last more/less long/high/wide/deep gold/silver/bronze convicted/acquitted
+        red/blue/green/yellow/black/white brick/concrete/steel/iron/timber/granite/sandstone/limestone/marble
     """)
 ]
 DENIALS = listed("myth false falsely untrue wrongly incorrectly mistakenly erroneously debunked misconception denied")

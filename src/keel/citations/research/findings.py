@@ -34,6 +34,8 @@ class Question(Record):
     title: str
     surroundings: str = ""
     """The article's text around the claim, the claim included: what a mirror would have copied."""
+    other_claims: list[str] = []
+    """The tagged sentences among them, which the same source may support."""
     wiki_host: str = ""
     url: str | None = None
     """The editor's own source. Nothing is searched for when it is given."""
@@ -127,5 +129,5 @@ class Findings(Record):
         """Why there is nothing to cite, with each candidate's reason."""
         if not self.candidates:
             return "No supported source: the search found nothing."
-        reasons = "; ".join(f"{candidate.url}: {candidate.reason.rstrip('.')}" for candidate in self.candidates)
-        return f"No supported source. {reasons}."
+        reasons = (f"{candidate.url}: {candidate.reason}" for candidate in self.candidates)
+        return "\n".join(["No supported source.", *reasons])

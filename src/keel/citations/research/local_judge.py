@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import groupby
 
 from keel.citations.research.claim import UNITS, Claim, Fact
 from keel.citations.research.contradictions import contradiction
@@ -11,7 +12,7 @@ from keel.citations.research.text import Document, Sentence, is_number, term, te
 Weights = tuple[float, ...]
 
 # A logistic regression on `Coverage.features`. `python -m benchmarks.support` fits and cross-validates it.
-WEIGHTS: Weights = (-2.29, 1.48, 3.49)
+WEIGHTS: Weights = (-2.24, 1.42, 3.49)
 # The share that a fact needs to stand by itself, and the share it needs when the claim as a whole is supported.
 ALONE = 0.8
 AMONG_OTHERS = 0.25
@@ -39,7 +40,8 @@ class Coverage:
 
 
 def judge(claim: Claim, page: Document, weights: Weights = WEIGHTS) -> Opinion:
-    enough = AMONG_OTHERS if cover(claim, claim.whole, page).convinces(weights) else ALONE
+    convinced = cover(claim, claim.whole, page).convinces(weights) and not _half_untold(claim, page)
+    enough = AMONG_OTHERS if convinced else ALONE
     quotes, reasons = [], []
     for position, fact in enumerate(claim.facts):
         passages = _cell(claim, fact, page) if fact.label else _prose(claim, fact, page, enough)
@@ -47,7 +49,7 @@ def judge(claim: Claim, page: Document, weights: Weights = WEIGHTS) -> Opinion:
             reasons.append(f'It does not say "{overstated}"')
         elif not passages:
             reasons.append(f'No passage states "{fact}"')
-        elif problem := contradiction(claim, fact, passages[0]):
+        elif problem := contradiction(claim, fact, passages[0], page):
             reasons.append(f'{problem}: "{passages[0].text}"')
         else:
             quotes += [Quote(text=passage.text, facts=[position]) for passage in passages]
@@ -86,6 +88,13 @@ def _prose(claim: Claim, fact: Fact, page: Document, enough: float) -> list[Sent
     action = fact.vocabulary - claim.subject - fact.names.keys() - set(fact.figures) - UNITS
     told = not action or any(action & passage.vocabulary for passage in coverage.passages)
     return coverage.passages if told and coverage.share >= enough else []
+
+
+def _half_untold(claim: Claim, page: Document) -> bool:
+    """Paraphrase changes a word here and there. A phrase that is half the claim and wholly absent is another fact."""
+    stated = [value for value in claim.whole.terms if value not in claim.subject]
+    gaps = (len(list(run)) for present, run in groupby(stated, page.vocabulary.__contains__) if not present)
+    return max(gaps, default=0) >= max(2, len(stated) / 2)
 
 
 def _cell(claim: Claim, fact: Fact, page: Document) -> list[Sentence]:

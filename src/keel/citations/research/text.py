@@ -13,7 +13,10 @@ TOKEN = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?(?:(?:st|nd
 ISO_DATE = re.compile(r"\b(\d{4})[-/](0[1-9]|1[0-2])[-/]([0-3]\d)(?!\d)")
 SHORT_RANGE = re.compile(r"\b(1\d|20)(\d\d)[-–/](\d\d)\b(?![-/]\d)")
 INITIALISM = re.compile(r"\b[A-Z](?:\.[A-Z]\b)+")
-COUNTRY = re.compile("|".join(english.COUNTRIES))
+PHRASE = re.compile(rf"\b(?:{'|'.join(english.PHRASES)})\b")
+SPACED_THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?: \d00)+(?![\d.,]?\d)")
+COMPOUND_NUMBER = re.compile(rf"\b(twenty|{'|'.join(english.TENS)})-({'|'.join(english.DIGITS)})\b", re.I | re.ASCII)
+SHORT_SUM = re.compile(r"([$£€¥]\d[\d.,]*) ?(k|mn?|bn?)\b", re.IGNORECASE)
 ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b]")
 SENTENCE_END = re.compile(r"(?:(?<=[.!?])|(?<=[.!?][\"”’)]))\s+(?=[\"“‘(]?[A-ZÀ-Þ0-9])")
 ABBREVIATION = re.compile(rf"\b(?:[A-Z]|{'|'.join(english.ABBREVIATIONS)})\.$")
@@ -24,13 +27,16 @@ LONGEST_NUMBER = 24
 
 
 def words(text: str) -> list[str]:
-    """Words and numbers as written, but without accents and with dates spelled one way."""
+    """Words and numbers as written, but without accents and with dates and sums spelled one way."""
     if not text.isascii():
         text = ACCENTS.sub("", unicodedata.normalize("NFKD", text))
     text = ISO_DATE.sub(lambda date: f"{date[3]} {calendar.month_name[int(date[2])]} {date[1]} ", text)
     text = SHORT_RANGE.sub(r"\1\2 \1\3", text)
     text = INITIALISM.sub(lambda letters: letters[0].replace(".", ""), text)
-    text = COUNTRY.sub(lambda name: english.COUNTRIES[name[0]], text)
+    text = PHRASE.sub(lambda phrase: english.PHRASES[phrase[0]], text)
+    text = SPACED_THOUSANDS.sub(lambda number: number[0].replace(" ", ""), text)
+    text = COMPOUND_NUMBER.sub(lambda number: str(sum(int(term(part)) for part in number.groups())), text)
+    text = SHORT_SUM.sub(lambda money: f"{money[1]} {english.SHORT_SCALES[money[2][0].lower()]}", text)
     return TOKEN.findall(text.replace("n't", " not").replace("n’t", " not"))
 
 

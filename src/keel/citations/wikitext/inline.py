@@ -12,7 +12,7 @@ SILENT = re.compile(
     r"sfn\w*|harv\w*|rp?|ref( label)?|cite .*|citation|ipac?(-.*)?|respell|audio(-.*)?|pronunciation|anchor"
     r"|flag ?icon.*|flagdeco|coord|clear|-|0|increase|decrease|steady|clarify|when|who|which|where|why|how|vague"
     r"|dubious|according to whom|by whom|dead link|(failed )?verif.*|better source.*|.* needed|.* inline"
-    r"|inflation.*|defaultsort:.*|displaytitle:.*|short description|use .*|pp(-.*)?"
+    r"|age|inflation.*|defaultsort:.*|displaytitle:.*|short description|use .*|pp(-.*)?"
     r"|reflist|main( article)?|see also|further"
 )
 SYMBOLS = {

@@ -11,6 +11,8 @@ ABBREVIATION = re.compile(
     r"|Rev|Hon|Inc|Ltd|Co|Corp|Bros|Nos?|Op|[Vv]ol|[Ff]ig|pp?|vs?|ca?|cf|fl|[bdr]|approx|est|al"
     r"|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)$"
 )
+# After `D.C.` or `Inc.`, these show that the full stop ended the sentence too.
+OPENER = re.compile(r"(?:The|It|Its|He|His|She|Her|They|Their|This|These|There|In|However)[ ,]")
 
 
 def lift_marks(marked: str, first_opening: int) -> tuple[str, dict[int, int]]:
@@ -39,7 +41,7 @@ def sentence_bounds(text: str, marks: Collection[int]) -> Iterator[tuple[int, in
             shortened = ending["stop"] == "." and ABBREVIATION.search(
                 text[max(ending.start() - 10, 0) : ending.start()]
             )
-            if ending["next"].islower() or (shortened and not marked):
+            if ending["next"].islower() or (shortened and not marked and not OPENER.match(text, ending.end())):
                 continue
         yield start, end
         start = ending.end()
