@@ -36,7 +36,7 @@ def test_the_default_rule_keeps_its_verdicts_and_shows_its_doubt(book):
     diagnosis = book["a"].diagnosis
     assert verdicts(book["a"]) == {"T1": "likely", "T2": "ruled_out"}
     assert (diagnosis.decline.earliest, diagnosis.decline.latest) == (book.ago(35), book.ago(28))
-    assert diagnosis.cause.confidence > 0.8
+    assert (diagnosis.onset, diagnosis.cause.confidence) == (book.ago(35), 0.93)
     assert str(book.ago(35)) in diagnosis.summary
 
 
@@ -56,6 +56,12 @@ def test_with_a_clear_onset_confidence_is_alignment_times_severity(book, age, ti
     book.load_seats([("a", age, title)], a=CLIFF)
     (ticket,) = book["a"].diagnosis.tickets
     assert (book["a"].diagnosis.onset, ticket.verdict, ticket.confidence) == (book.ago(42), verdict, confidence)
+
+
+def test_the_worked_example_is_the_same_among_other_accounts(book):
+    book.load_sample()
+    diagnosis = book["acme"].diagnosis
+    assert (diagnosis.onset, diagnosis.cause.confidence) == (book.ago(35), 0.93)
 
 
 def test_alignment_only_decays_with_age():
@@ -129,6 +135,12 @@ def classify(title, labels=(), description=""):
 @pytest.mark.parametrize(
     ("title", "expected"),
     [
+        ("Outage banner sits behind the menu", "cosmetic"),
+        ("Could you support dark charts?", "request"),
+        ("504 on saving", "outage"),
+        ("Gibberish on every screen", "outage"),
+        ("The menu sits at an angle", "cosmetic"),
+        ("The menu button fails", "malfunction"),
         ("Download icon is misaligned", "cosmetic"),
         ("Typo on the login page", "cosmetic"),
         ("Author field is read-only", "other"),

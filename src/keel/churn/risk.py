@@ -6,7 +6,7 @@ from datetime import date
 from statistics import median
 
 from keel.churn.book.money import format_money
-from keel.churn.book.records import Account, Invoice, Ticket
+from keel.churn.book.records import Account, Invoice, Ticket, ticket_name
 from keel.churn.book.snapshot import AT_RISK, HIGH_RISK, Reason, Risk
 from keel.churn.diagnosis.findings import Diagnosis, Outcome
 
@@ -94,12 +94,12 @@ def _contract(account: Account, today: date) -> Iterator[Reason]:
 
 def _support(tickets: Sequence[Ticket], diagnosis: Diagnosis) -> Iterator[Reason]:
     if diagnosis.cause:
-        yield Reason("tickets", 10, f"{diagnosis.cause.id} is the likely cause")
+        yield Reason("tickets", 10, f"{ticket_name(diagnosis.cause.id)} is the likely cause")
     if count := len(diagnosis.tickets):
         yield Reason("tickets", min(9, 3 * count), f"{count} open ticket{'' if count == 1 else 's'}")
     for ticket in tickets:
         if ticket.is_open and ticket.is_escalation:
-            yield Reason("escalation", 15, f"Open escalation {ticket.id}")
+            yield Reason("escalation", 15, f"Open escalation {ticket_name(ticket.id)}")
             return
 
 

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from keel.apps.resend import SendCustomerEmail
 from keel.churn.book.money import format_money
+from keel.churn.book.records import ticket_name
 from keel.churn.book.snapshot import Snapshot
 from keel.churn.live.results import SourceFailure
 from keel.churn.play.evidence import key
@@ -51,7 +52,8 @@ def open_escalation(facts: Facts, plan: Plan) -> Verdict | None:
     if not ids:
         return None
     are = "is an open escalation" if len(ids) == 1 else "are open escalations"
-    reason = f"{listed(ids)} {are}. An email from Keel would cut across whoever is handling it."
+    names = listed([ticket_name(each) for each in ids])
+    reason = f"{names} {are}. An email from Keel would cut across whoever is handling it."
     return Verdict(Effect.BLOCK, reason, _outreach(plan), tuple(key("ticket", each) for each in ids))
 
 

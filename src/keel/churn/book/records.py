@@ -40,6 +40,11 @@ def restricts_contact(text: str) -> bool:
     return any(RESTRICTION.search(words(spelling)) for spelling in (text, spaced))
 
 
+def ticket_name(ticket_id: str) -> str:
+    """The id as it stands in a sentence, where a bare number would read as a quantity."""
+    return f"#{ticket_id}" if ticket_id.isdecimal() else ticket_id
+
+
 @dataclass(slots=True, kw_only=True)
 class Record:
     source: str = IMPORTED

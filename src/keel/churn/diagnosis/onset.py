@@ -97,9 +97,9 @@ def _describe(onsets: Floats, seats: Floats, days: Ints, before: Floats, fall: F
     onsets = np.where(onsets >= NEGLIGIBLE, onsets, 0)
     onsets /= onsets.sum(axis=1, keepdims=True)
     earliest, latest = ((onsets.cumsum(axis=1) >= share).argmax(axis=1) for share in (0.05, 0.95))
-    # The week most likely to be right or only one out.
+    # The week most likely to be right or only one out. Of two about equal, the earlier: a slide starts gently.
     beside = np.pad(onsets, ((0, 0), (1, 1)))
-    middle = np.clip((1.2 * onsets + beside[:, :-2] + beside[:, 2:]).argmax(axis=1), earliest, latest)
+    middle = np.clip((1.2 * onsets + 0.85 * beside[:, :-2] + beside[:, 2:]).argmax(axis=1), earliest, latest)
     # In a gap, the last healthy reading is the one before it.
     last_read = np.maximum.accumulate(np.where(np.isnan(seats), 0, days), axis=1)
     rows = np.arange(len(days))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from keel.churn.book.records import Ticket
+from keel.churn.book.records import Ticket, ticket_name
 from keel.churn.diagnosis.classes import Classifier, FaultClass
 from keel.churn.diagnosis.findings import Decline, Diagnosis, Likelihood, Outcome, SharedDip, TicketVerdict
 
@@ -12,6 +12,8 @@ WEEK = 7
 LIKELY_ABOVE = 0.5
 COINCIDENCE = 0.1
 """The weight of a candidate onset that the ticket does not precede, against 1 more for one that it just does."""
+PLAUSIBLE = 0.1
+"""The probability from which a date is a serious candidate for the onset."""
 
 
 def alignment(lead: int) -> float:
@@ -27,13 +29,16 @@ def alignment(lead: int) -> float:
 def expected_alignment(ticket: Ticket, decline: Decline) -> float:
     """Alignment averaged over the dates that could be the onset.
 
-    The report is itself evidence of when trouble began, so dates just after it weigh more than their share.
+    The report is itself evidence of when trouble began, so dates just after it weigh more than their share. Among
+    those, a slide may have begun too gently to see, so each counts as the closest plausible one.
     """
+    leads = [((onset - ticket.created_at).days, chance) for onset, chance in decline.onsets]
+    closest = min((lead for lead, chance in leads if lead >= 0 and chance >= PLAUSIBLE), default=CLOSE_DAYS)
     total = weights = 0.0
-    for onset, chance in decline.onsets:
-        fit = alignment((onset - ticket.created_at).days)
-        total += chance * (COINCIDENCE + fit) * fit
-        weights += chance * (COINCIDENCE + fit)
+    for lead, chance in leads:
+        weight = chance * (COINCIDENCE + alignment(lead))
+        total += weight * alignment(min(lead, closest) if lead <= CLOSE_DAYS else lead)
+        weights += weight
     return total / weights
 
 
@@ -75,7 +80,10 @@ def _judge(ticket: Ticket, fault: FaultClass, decline: Decline) -> TicketVerdict
             ticket, fault, 0, f"Reported {_days(-lead)} after the onset, so it cannot have started the fall."
         )
     kind = fault.name.replace("sign_in", "sign-in").replace("_", " ")
-    return _verdict(ticket, fault, fit, f"{timing}. Alignment {fit:.2f} × severity {fault.severity:.1f} ({kind}).")
+    doubt = "" if round(fit, 2) == round(alignment(lead), 2) else ", allowing for the onset's range"
+    return _verdict(
+        ticket, fault, fit, f"{timing}. Alignment {fit:.2f} × severity {fault.severity:.1f} ({kind}){doubt}."
+    )
 
 
 def _verdict(ticket: Ticket, fault: FaultClass, fit: float, reason: str) -> TicketVerdict:
@@ -104,8 +112,9 @@ def _conclude(verdicts: Sequence[TicketVerdict], *, has_tickets: bool) -> tuple[
         return Outcome.UNEXPLAINED, "No open ticket explains the timing."
     top = verdicts[0]
     if top.verdict is Likelihood.LIKELY:
-        return Outcome.CAUSE, f"{top.id} is the likely cause ({top.confidence:.0%})."
-    return Outcome.UNEXPLAINED, f"No open ticket explains the timing; {top.id} is only possible ({top.confidence:.0%})."
+        return Outcome.CAUSE, f"{ticket_name(top.id)} is the likely cause ({top.confidence:.0%})."
+    closest = f"{ticket_name(top.id)} is only possible ({top.confidence:.0%})"
+    return Outcome.UNEXPLAINED, f"No open ticket explains the timing; {closest}."
 
 
 def _describe(decline: Decline) -> str:

@@ -27,6 +27,7 @@ _PRODUCT = (
 _EVERYONE = (
     r"(every ?(one|body)|all (of )?(our |the )?(users|staff|employees|seats|requests)|(whole|entire) \w+|\w+ wide)"
 )
+_EVERYWHERE = r"((every|all|any) (\w+ )?(screen|page|request|call|device|browser|attempt)s?|everywhere)"
 _FAILS = (
     rf"({_CANNOT}|fail\w*|errors?|broken?|breaks|reject\w*|refus\w*|denied|blocked|stuck|dead|exceptions?"
     r"|(not|stopped|never|(does|do|is) ?n ?t) (work|sav|open|send|arriv|respond|updat|run)\w*)"
@@ -39,29 +40,35 @@ SYMPTOMS = (
         r"cosmetic|typos?|misspel\w+|spelling|spelt|spelled|gramma\w+|mis ?align\w*|not aligned|off cent(er|re)\w*"
         r"|blurr\w+|fuzzy|pixelated|clipped|overlap\w*|fonts?|padding|spacing|kerning|capitali[sz]\w+|punctuation"
         r"|white ?space|(label|text|caption|heading)s? (\w+ )?(truncated|cut off)"
-        r"|favicon|pixels?|(wrong|different) (colou?r|shade|icon)|looks? (odd|off|ugly|dated|stretched)|visual glitch",
+        r"|favicon|pixels?|(wrong|different) (colou?r|shade|icon)|looks? (odd|off|ugly|dated|stretched)|visual glitch"
+        r"|(low|poor|no) contrast|(lower|upper) ?case|plurals?|apostrophes?|wrong way|upside down|blank lines?",
     ),
     (
         "request",
-        r"^how (do|can|to|should)|feature (request|idea)|enhancement|suggestion|would (be nice|like|love)|nice to have"
-        r"|^(please )?add|^is (it possible|there a way)|^can (we|you) (add|have)|^question"
+        r"^how (do|can|to|should)|feature (request|idea)|enhancement|suggestion|nice to have"
+        r"|would (be (nice|great|good|useful|handy|helpful)|like|love)|^(please )?add|^please (support|allow|offer)"
+        r"|^(is it possible|(is there )?(a|any) way)|^(can|could) (we|you) (add|have|rename|change|support)|^question"
         r"|^request(ing)? for|wish ?list",
     ),
     (
         "sign_in",
-        rf"({_CANNOT}|{_NOBODY}) {_FEW}({_SIGN_IN}|authenticate|get (in|into|past))"
+        rf"({_CANNOT}|{_NOBODY}) {_FEW}({_SIGN_IN}|authenticate|get (in|into|past|to|back in))"
         rf"|{_CANNOT} access ((the|our|their|my|any) )?({_PRODUCT}|accounts?|anything)"
         rf"|({_SIGN_IN}|sso|saml|authentication) {_FEW}(fail\w*|broken|loops?|errors?|down|rejected|refused|blocked)"
         r"|lock(s|ed|ing)? (\w+ ){0,2}out|lock ?outs?|(logged|signed|kicked|booted|thrown|shut) out"
-        r"|accounts? (\w+ )?locked",
+        r"|accounts? (\w+ )?locked"
+        r"|(back|returns?|bounce[sd]?) to the (\w+ ){0,2}(form|log ?in|sign ?in)|redirect loops?",
     ),
     (
         "outage",
-        rf"outages?|down ?time|{_PRODUCT} ((is|are|was|went|goes|been|has|completely|totally|still) )*"
+        rf"(outages?|down ?time)(?! (banner|notice|template|history|report)s?\b)"
+        rf"|{_PRODUCT} ((is|are|was|went|goes|been|has|completely|totally|still) )*"
         r"(down|offline|unavailable|inaccessible|dead|unusable|not (loading|responding|working|starting))"
-        r"|(?<!takes )50[23](?! (ms|seconds|rows|users))"
-        r"|bad gateway|gateway errors?|unreachable|(white|blank|black) (screen|page)s?"
-        rf"|{_PRODUCT} (\w+ )?(crash\w*|quits|dies|shuts down|force clos\w+|closes (itself|immediately))"
+        r"|(?<!takes )50[234](?! (ms|seconds|rows|users))|(loss of|no) service"
+        rf"|(errors?|50\ds?|went wrong) (on|for) {_EVERYWHERE}"
+        r"|bad gateway|gateway (errors?|time ?outs?)|maintenance (page|mode|screen)"
+        r"|unreachable|(white|blank|black|gr[ae]y) (screen|page|window)s?"
+        rf"|{_PRODUCT} (\w+ )?(crash\w*|quits|dies|shuts down|force clos\w+|closes|exits)"
         r"|crash\w* (on|at|during) (launch|start\w*|open\w*|boot|load)"
         rf"|{_PRODUCT} ({_CANNOT}|does ?n ?t|does not|never) (load|start|open|launch|boot)s?"
         rf"|nothing (loads|works)|{_NOBODY} (use|work|open|access|reach|connect|load)|connection refused",
@@ -75,9 +82,10 @@ SYMPTOMS = (
         "performance",
         r"slow(s|ed|er|ly|ness|ing|downs?)?|sluggish\w*|lag(s|gy|ging)?|latency|tim(e|es|ed|ing) ?outs?"
         r"|performance|perf"
-        rf"|(take|takes|took|taking|needs?|waits?|waiting|loads? in)"
-        rf" {_FEW}({_DURATION}|forever|ages|long|longer|minutes|hours)"
-        rf"|{_DURATION} to (load|open|save|render|respond|appear|run|finish)|(load|loading|response|wait) times?"
+        rf"|(take|takes|took|taking|needs?|waits?|waiting|loads? in|runs? for)"
+        rf" {_FEW}({_DURATION}|forever|ages?|long|longer|minutes|hours)"
+        rf"|{_DURATION} to (load|open|save|render|respond|appear|run|finish|generate)"
+        r"|(load|loading|response|wait) times?|bog(s|ged)? down|(cpu|memory) (\w+ )?(max|spik|peg)\w+"
         r"|hang(s|ing)?|freez(e|es|ing)|frozen|unresponsive|crawl(s|ing)|spins|spinning|stall(s|ed|ing)?|stutter\w*"
         r"|grind(s|ing)|glacial\w*|degrad\w+|high (cpu|memory)|memory leak|stuck loading|never finish\w*",
     ),
@@ -93,10 +101,12 @@ TOPICS = (
     (
         "sign_in",
         rf"{_SIGN_IN}|log ?outs?|sso|saml|oidc|openid|ldap|scim|idp|identity provider|okta|auth0|onelogin|entra"
+        r"|duo|jumpcloud|keycloak|cognito|shibboleth|ping ?(identity|one|federate)|jwt|captcha"
         r"|azure ad|adfs|active directory|kerberos|auth[nz]?|authenticat\w*|unauthori[sz]ed|passwords?|passkeys?"
-        r"|[2m]fa|(two|multi|2) (factor|step)|t?otp|(verification|one time|security) (pass)?codes?|magic links?"
+        r"|[2m]fa|(two|multi|2) (factor|step)|t?otp|(verification|one time|security) (pass)?codes?|verification"
+        r"|magic links?"
         r"|sessions? (\w+ )?(expir|drop|end|invalid)\w*|accounts? (\w+ )?(suspended|disabled)"
-        r"|access denied|lost access|credentials"
+        r"|access denied|(lost|no) access|credentials"
         r"|(sms|text|email) codes?|security keys?|yubikeys?|40[13]|forbidden|invalid (token|session)s?",
     ),
     ("performance", r"speed|delay(s|ed)?|spinner|throughput|responsiveness|\d+ ?(secs?|seconds)"),
@@ -108,10 +118,11 @@ TOPICS = (
     ),
     (
         "outage",
-        r"crash\w*|5xx|(errors?|http|return\w*|throw\w*|status|gives?|getting) (an? )?50\ds?|50\d errors?"
+        r"crash\w*|5xx|(errors?|http|return\w*|throw\w*|status|gives?|getting) (an? )?5[02]\ds?|5[02]\d errors?"
         r"|(not|can ?not|can ?t) be (reached|accessed)"
         r"|server errors?|unavailable|offline|inaccessible|unusable|(is|are|went) down|incident|sev ?[01]|p0|blocker"
         rf"|({_CANNOT}|does ?n ?t|does not|never) (load|start|launch|connect|reach|access)s?|not loading|dns"
+        r"|(unable to|can ?not|can ?t) work|ssl|tls"
         r"|certificate (\w+ )?expired|expired (\w+ )?certificate|(everyone|all users|whole team) (\w+ )?blocked",
     ),
     ("outage", rf"{_FAILS} (\w+ ){{0,6}}{_EVERYONE}|{_EVERYONE} (\w+ ){{0,6}}{_FAILS}|{_NOBODY}"),
@@ -122,6 +133,20 @@ TOPICS = (
     ),
     ("malfunction", _FAILS),
     ("request", r"question|feature|idea|training|documentation|docs"),
+    # With no word for the fault itself, its reach is the clue: all of the product, or one small part of a screen.
+    (
+        "outage",
+        rf"{_EVERYONE}|{_EVERYWHERE}|total(ly)?|complete(ly)?|nobody|no ?one|nothing|at all|urgent|critical|emergency",
+    ),
+    (
+        "cosmetic",
+        r"buttons?|menus?|nav ?bar|side ?bar|tool ?bar|headers?|bread ?crumbs?|drop ?downs?|check ?box(es)?|toggles?"
+        r"|modal|pop ?ups?|toasts?|cursor|hover|arrows?|photos?|pictures?|images?|text|titles?|words?|letters?|symbols?"
+        r"|gaps?|width|height|indent\w*|rounded|shad(e|es|ing)|highlight\w*|backgrounds?|alphabetical\w*|copyright"
+        r"|blue|green|red|gr[ae]y|yellow|orange|purple|pink|tiny|ugly|odd(ly)?|a (bit|little)",
+    ),
+    ("performance", r"load(s|ing)?|wait(s|ing)?|minutes?|hours|seconds|pace|jerky|choppy|jank\w*|trickl\w+|buffering"),
+    ("malfunction", rf"{_PRODUCT}|never|no way|(went|goes) wrong|expired|stopped|keeps"),
 )
 
 DENIED = r"\b(not|no|isn t|is not) (an? )?(outage|downtime|slow|crash\w*|urgent)\b"

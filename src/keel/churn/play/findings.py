@@ -1,7 +1,7 @@
 """What a snapshot shows, in sentences for the team. Each cites the record behind it."""
 
 from keel.churn.book.money import format_money
-from keel.churn.book.records import Invoice
+from keel.churn.book.records import Invoice, ticket_name
 from keel.churn.book.snapshot import Snapshot
 from keel.churn.diagnosis.findings import Likelihood, Outcome, TicketVerdict
 from keel.churn.play.evidence import cite
@@ -97,7 +97,7 @@ def restriction(snapshot: Snapshot) -> str:
 
 def ticket(verdict: TicketVerdict) -> str:
     title = f" “{inline(verdict.title)}”" if verdict.title.strip() else ""
-    return f"{inline(verdict.id)}{title} {cite('ticket', verdict.id)}"
+    return f"{inline(ticket_name(verdict.id))}{title} {cite('ticket', verdict.id)}"
 
 
 def amount(snapshot: Snapshot, invoice: Invoice) -> str:

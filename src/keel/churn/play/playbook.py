@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from keel.churn.book.records import ticket_name
 from keel.churn.book.snapshot import Snapshot
 from keel.churn.diagnosis.findings import Outcome
 from keel.churn.play import findings
@@ -180,7 +181,7 @@ def _blanks(snapshot: Snapshot) -> dict[str, str]:
     return {
         "name": inline(account.name, LONGEST_NAME),
         "fall": f"{diagnosis.decline.fall:.0%}" if diagnosis.decline else "",
-        "cause": inline(diagnosis.cause.id) if diagnosis.cause else "",
+        "cause": inline(ticket_name(diagnosis.cause.id)) if diagnosis.cause else "",
         "onset": day(diagnosis.onset or today, today),
         "ends": day(account.cancels_on or today, today),
         "renews": day(account.renewal_date or today, today),
