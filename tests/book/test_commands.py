@@ -19,8 +19,16 @@ def test_import_then_read_the_book(keel, tmp_path):
         assert "[bold]Acme" in screen
         assert "\x1b" not in screen
         assert max(map(len, screen.splitlines())) <= 80
-    assert "Sign-in faults" in keel("causes").stdout
+    causes = keel("causes").stdout
+    assert ("Sign-in faults" in causes, "Borealis Health" in causes) == (True, True)
     assert "Missed: gone" in keel("backtest").stdout
+
+
+def test_what_every_account_lacks_is_said_once(keel, tmp_path):
+    (tmp_path / "accounts.csv").write_text("account_id,mrr\na,1\nb,\n")
+    keel("import", ".")
+    screen = keel("accounts").stdout
+    assert (screen.count("invoices"), screen.count("Missing: mrr"), "No warning signs" in screen) == (1, 1, False)
 
 
 def test_a_bad_file_fails_with_its_row_and_leaves_the_book_empty(keel, tmp_path):

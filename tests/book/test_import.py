@@ -74,6 +74,57 @@ def test_importing_again_updates_and_never_duplicates(stored_book):
 USAGE = "account_id,date,active_seats\n"
 
 
+def test_files_under_other_names_are_known_by_their_columns(book):
+    files = {
+        "Customers Q4": "Customer list\nCustomer ID,Customer Name,Monthly Revenue\n7,Kite,450\n",
+        "Weekly actives": f"Customer ID;Week Ending;Active Users\n7;{book.today};12\n",
+        "Zendesk export": f"Ticket #,Organization,Subject,Requested\n44,Kite,Slow,{book.today}\n",
+        "People": "id,name,email\n1,Sam,sam@kite.example\n",
+    }
+    notes = book.load(**files)["notes"]
+    assert [account["id"] for account in book.listed()] == ["7"]
+    assert (book["7"].readings, book["7"].tickets[0].id) == (((book.today, 12),), "44")
+    assert "Zendesk export.csv: read as tickets, going by its columns." in notes
+    assert any(note.startswith("People.csv: not read") for note in notes)
+
+
+def test_a_file_named_for_its_kind_wins_over_a_lookalike(book):
+    book.load(accounts="account_id,mrr\nnew,1\n", old="account_id,mrr\nold,1\n")
+    assert [account["id"] for account in book.listed()] == ["new"]
+
+
+def test_usage_may_have_a_column_for_each_date(book):
+    accounts = "account_id\na\nb\n"
+    book.load(accounts=accounts, usage="Plan,Account,04/12/2026,11/12/2026,18/12/2026\nPro,a,5,,7\nPro,b,7,8,9\n")
+    assert book["a"].readings == ((date(2026, 12, 4), 5), (date(2026, 12, 18), 7))
+    assert [seats for _, seats in book["b"].readings] == [7, 8, 9]
+    with pytest.raises(BadInput, match=r"row 3: .*'lots'"):
+        book.load(usage="Account,2026-12-04,2026-12-11\na,1,2\nb,3,lots\n")
+
+
+def test_what_the_files_leave_out_is_kept_and_noted_until_it_is_pruned(stored_book):
+    book = stored_book
+    book.load_sample()
+    files = {
+        "accounts": "account_id\nborealis\nmine\n",
+        "tickets": f"ticket_id,account_id,created_at\nT-1,mine,{book.today}\n",
+    }
+    assert "8 accounts (such as 'acme'), 6 tickets" in book.load(**files)["notes"][0]
+    assert len(book.listed()) == 10
+    book.load({"prune": True}, **files)
+    assert {account["id"] for account in book.listed()} == {"borealis", "mine"}
+    kept = book["borealis"]
+    assert (kept.account.tags, kept.tickets, len(kept.invoices)) == (("do-not-contact",), (), 1)
+    book.load(accounts="account_id\nacme\n")
+    assert (book["acme"].readings, book["acme"].invoices) == ((), ())
+
+
+def test_pruning_the_last_invoice_makes_invoices_missing_again(book):
+    book.load_sample()
+    book.load({"prune": True}, accounts="account_id\nmine\n")
+    assert "invoices" in book["mine"].risk.missing
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

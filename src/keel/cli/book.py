@@ -37,10 +37,15 @@ def import_(
     skip_unknown: Annotated[
         bool, typer.Option("--skip-unknown", help="Leave out rows for accounts that are not in the book.")
     ] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Remove imported accounts, tickets and invoices that the files leave out.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Load accounts, usage, tickets and invoices from files."""
     from keel.churn.book.files.columns import parse_mapping
+    from keel.churn.play.wording import count
+    from keel.cli.render import say
     from keel.runtime.errors import BadInput, KeelError
     from keel.service import book
 
@@ -56,6 +61,7 @@ def import_(
                 decimal_mark=decimal and {DecimalMark.POINT: ".", DecimalMark.COMMA: ","}[decimal],
                 encoding=encoding or "utf-8-sig",
                 skip_unknown=skip_unknown,
+                prune=prune,
             )
     except BadInput as error:
         # A bad file is a failure, not a wrong call, and has that exit code.
@@ -63,9 +69,11 @@ def import_(
     if as_json:
         print_json(result)
         return
-    from keel.cli.book_views import print_import
-
-    print_import(result)
+    for note in result["notes"]:
+        say(note, fg="yellow")
+    nouns = {"accounts": "account", "usage": "usage reading", "tickets": "ticket", "invoices": "invoice"}
+    say(f"Imported {', '.join(count(result[kind], noun) for kind, noun in nouns.items())}.")
+    say("Next: keel accounts", dim=True)
 
 
 def accounts(

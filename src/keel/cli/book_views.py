@@ -8,6 +8,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from keel.churn.book.money import format_money
+from keel.churn.book.records import ticket_name
+from keel.churn.book.snapshot import AT_RISK
+from keel.churn.play.wording import count
 from keel.cli.common import console, text
 
 Json = dict[str, Any]
@@ -17,25 +20,19 @@ VERDICT_STYLES = {"likely": "bold red", "possible": "yellow", "ruled_out": "dim"
 EMPTY = "The book is empty. Load it with `keel import DIR` or `keel sync`."
 
 
-def print_import(result: Json) -> None:
-    nouns = {"accounts": "account", "usage": "usage reading", "tickets": "ticket", "invoices": "invoice"}
-    for note in result["notes"]:
-        _say(note, "yellow")
-    _say(f"Imported {', '.join(_count(result[kind], noun) for kind, noun in nouns.items())}.")
-    _say("Next: keel accounts", "dim")
-
-
 def print_book(accounts: Sequence[Json], total: int, overview: Json) -> None:
     if not accounts:
         _say("No account matches." if overview["accounts"] else EMPTY)
         return
     table = _table(
         Column("Risk", justify="right", no_wrap=True),
-        Column("Account", ratio=4, overflow="fold"),
+        Column("Account", ratio=5, overflow="fold"),
         Column("Seats", no_wrap=True),
-        Column("At risk", justify="right", no_wrap=True),
+        Column("MRR\nat risk", justify="right", no_wrap=True),
         Column("Why", ratio=9, overflow="fold"),
     )
+    # A file that nobody has imported is said once, not on every row.
+    everywhere = [name for name in accounts[0]["missing"] if all(name in each["missing"] for each in accounts)]
     for account in accounts:
         name = text(account["name"], "bold")
         if account["name"] != account["id"]:
@@ -43,9 +40,11 @@ def print_book(accounts: Sequence[Json], total: int, overview: Json) -> None:
         if account["do_not_contact"]:
             name += text("\ndo not contact", "not bold magenta")
         seats = text(account["sparkline"], "cyan") if account["sparkline"] else text("no data", "dim")
-        table.add_row(_score(account), name, seats, _dollars(account["revenue_at_risk"]), _why(account))
+        table.add_row(_score(account), name, seats, _dollars(account["revenue_at_risk"]), _why(account, everywhere))
     console().print(table)
     _say("")
+    if everywhere:
+        _say(f"Missing for every account here, and so not scored: {', '.join(everywhere)}.", "yellow")
     if len(accounts) < total:
         _say(f"Showing {len(accounts):,} of {total:,}; use --limit, --search or --owner for others.", "dim")
     _print_totals(overview)
@@ -59,7 +58,7 @@ def print_account(account: Json) -> None:
     facts = {
         "Risk": _score(account) + text(f" ({account['level']})"),
         "MRR": format_money(account["mrr"], account["currency"]),
-        "At risk": account["revenue_at_risk"] is not None and f"{_dollars(account['revenue_at_risk'])} a month",
+        "MRR at risk": account["revenue_at_risk"] and f"{_dollars(account['revenue_at_risk'])} (MRR × risk ÷ 100)",
         "Renewal": account["renewal_date"] or "unknown",
         "Owner": account["owner"],
         "Contact": account["contact_email"],
@@ -75,7 +74,7 @@ def print_account(account: Json) -> None:
     _say(diagnosis["summary"])
     for ticket in diagnosis["tickets"]:
         verdict = ticket["verdict"].replace("_", " ") + (f" {ticket['confidence']:.0%}" if ticket["confidence"] else "")
-        _say(f"\n{ticket['id']}  {ticket['title']}")
+        _say(f"\n{ticket_name(ticket['id'])}  {ticket['title']}")
         _print_pairs([(text(verdict, VERDICT_STYLES[ticket["verdict"]]), ticket["reason"])])
     if diagnosis["shared_dip"]:
         _say(f"\n{diagnosis['shared_dip']['summary']}", "yellow")
@@ -88,19 +87,20 @@ def print_causes(causes: Sequence[Json], overview: Json) -> None:
         _say(EMPTY)
         return
     table = _table(
-        Column("At risk", justify="right", no_wrap=True),
+        Column("MRR at risk", justify="right", no_wrap=True),
         Column("Accounts", justify="right", no_wrap=True),
         Column("Cause", ratio=1, overflow="fold"),
         Column("Worst hit", ratio=1, overflow="fold"),
     )
     for cause in causes:
-        title = text(cause["title"], "bold") + text(f"\n{_some(cause['ticket_ids'])}", "not bold dim")
+        tickets = _some([ticket_name(each) for each in cause["ticket_ids"]])
+        title = text(cause["title"], "bold") + text(f"\n{tickets}", "not bold dim")
         at_risk = _dollars(cause["revenue_at_risk"]) + ("+" if cause["unvalued"] else "")
-        table.add_row(at_risk, f"{cause['accounts']:,}", title, text(_some(cause["account_ids"])))
+        table.add_row(at_risk, f"{cause['accounts']:,}", title, text("\n".join(cause["worst_hit"])))
     console().print(table if causes else "No declining account has a likely cause.")
     _say("")
     if overview["unexplained"]:
-        _say(f"No ticket explains the decline of {_count(overview['unexplained'], 'account')}.")
+        _say(f"No ticket explains the decline of {count(overview['unexplained'], 'account')}.")
     _print_totals(overview)
     if causes:
         _say(f"Next: keel accounts {shlex.quote(causes[0]['account_ids'][0])}", "dim")
@@ -108,7 +108,7 @@ def print_causes(causes: Sequence[Json], overview: Json) -> None:
 
 def print_backtest(result: Json) -> None:
     dates, early, horizon = result["dates"], result["median_days_early"], result["horizon_days"]
-    _say(f"Replayed {_count(len(dates), 'date')} from {dates[0]} to {dates[-1]}, with usage and tickets only.")
+    _say(f"Replayed {count(len(dates), 'date')} from {dates[0]} to {dates[-1]}, with usage and tickets only.")
     _say(f"A flag is a score of {result['threshold']} or more; it counts within {horizon} days of leaving.\n")
     alarms = _share(result["false_alarms"], result["stayers"]) + " that stayed"
     if recent := result["recent_false_alarms"]:
@@ -125,14 +125,12 @@ def print_backtest(result: Json) -> None:
 
 
 def _print_totals(overview: Json) -> None:
-    _say(
-        f"{overview['at_risk']:,} of {_count(overview['accounts'] - overview['churned'], 'account')} at risk;"
-        f" {_dollars(overview['revenue_at_risk'])} of {_dollars(overview['mrr_usd'])} a month at stake."
-    )
+    customers = count(overview["accounts"] - overview["churned"], "account")
+    _say(f"At risk, with a score of {AT_RISK} or more: {overview['at_risk']:,} of {customers}.")
+    at_risk, whole = _dollars(overview["revenue_at_risk"]), _dollars(overview["mrr_usd"])
+    _say(f"MRR at risk (MRR × score ÷ 100, for every account): {at_risk} of {whole}.")
     if overview["unvalued"]:
-        _say(
-            f"That leaves out {_count(overview['unvalued'], 'account')} with no MRR or no rate in KEEL_EXCHANGE_RATES."
-        )
+        _say(f"That leaves out {count(overview['unvalued'], 'account')} with no MRR or no rate in KEEL_EXCHANGE_RATES.")
     if overview["shared_dip"]:
         _say(overview["shared_dip"]["summary"], "yellow")
 
@@ -142,11 +140,12 @@ def _score(account: Json) -> Text:
     return text(label, LEVEL_STYLES[account["level"]])
 
 
-def _why(account: Json) -> Text:
+def _why(account: Json, said_once: Sequence[str]) -> Text:
     lines = [text(reason) for reason in account["reasons"]]
-    if account["missing"]:
-        lines.append(text(f"Missing: {', '.join(account['missing'])}", "dim"))
-    return Text("\n").join(lines or [text("No warning signs", "dim")])
+    if missing := [name for name in account["missing"] if name not in said_once]:
+        lines.append(text(f"Missing: {', '.join(missing)}", "dim"))
+    quiet = "Too little data to tell" if account["level"] == "unknown" else "No warning signs"
+    return Text("\n").join(lines or [text(quiet, "dim")])
 
 
 def _dollars(amount: float | None) -> str:
@@ -154,7 +153,7 @@ def _dollars(amount: float | None) -> str:
 
 
 def _seats(seats: Sequence[int | None]) -> str:
-    return " ".join("·" if count is None else str(count) for count in seats)
+    return " ".join("·" if number is None else str(number) for number in seats)
 
 
 def _table(*columns: Column) -> Table:
@@ -170,10 +169,6 @@ def _print_pairs(pairs: Sequence[tuple[Any, Any]]) -> None:
 
 def _say(message: str, style: str = "") -> None:
     console().print(text(message, style))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _share(part: int, whole: int) -> str:

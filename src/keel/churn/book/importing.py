@@ -8,12 +8,12 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from keel.churn.book import tables
+from keel.churn.book import pruning, tables
 from keel.churn.book.bulk import bulk_work
 from keel.churn.book.files import rows as parse
 from keel.churn.book.files.cells import Cells
 from keel.churn.book.files.columns import ImportOptions, spelling
-from keel.churn.book.files.folder import find_sources
+from keel.churn.book.files.folder import find_sources, no_accounts_file
 from keel.churn.book.files.restrictions import refuse_restrictions
 from keel.churn.book.files.rows import KnownAccounts, Row
 from keel.churn.book.files.sheets import Sheet, quote, read_sheet
@@ -22,6 +22,7 @@ from keel.churn.book.refresh import mark_covered, rank_book
 from keel.churn.book.series import load_series, overlay, save_series
 from keel.churn.book.store import ACCOUNTS, INVOICES, TICKETS, all_accounts, record_row
 from keel.churn.diagnosis.weeks import Series
+from keel.churn.play.wording import count
 from keel.runtime.context import Context
 from keel.runtime.errors import BadInput
 
@@ -54,6 +55,10 @@ def import_files(context: Context, path: Path, options: ImportOptions, report: C
         for kind, rows in upload.rows.items():
             _save_records(connection, kind, rows, upload.headers[kind], now)
         _save_usage(connection, upload.usage, now)
+        if stale := pruning.left_out(connection, upload.rows):
+            _note_left_out(stale, upload, pruned=options.prune)
+            if options.prune:
+                pruning.prune(connection, stale)
         mark_covered(connection, upload.rows.keys() & {TICKETS, INVOICES})
         rank_book(context, connection)
     return upload
@@ -61,10 +66,10 @@ def import_files(context: Context, path: Path, options: ImportOptions, report: C
 
 def _read(context: Context, path: Path, options: ImportOptions, report: Callable[[str], None]) -> Upload:
     upload = Upload()
-    sources = find_sources(path, upload.notes)
+    sources = find_sources(path, options, upload.notes)
     names = {account.id: account.name for account in all_accounts(context)}
     if ACCOUNTS not in sources and not names:
-        raise BadInput(f"Found no accounts file in {path.name or path}", fix="Add accounts.csv or accounts.xlsx.")
+        raise no_accounts_file(path)
     for kind, source in sources.items():
         report(f"Reading {source}")
         cells = Cells(read_sheet(source, options, upload.notes), options)
@@ -106,6 +111,18 @@ def _note_unused_columns(sheet: Sheet, upload: Upload) -> None:
     if unused:
         more = f" and {len(unused) - 8} more" if len(unused) > 8 else ""
         upload.notes.append(f"{sheet.source}: columns not used: {', '.join(unused[:8])}{more}.")
+
+
+def _note_left_out(stale: Mapping[str, Sequence[pruning.Key]], upload: Upload, *, pruned: bool) -> None:
+    what = ", ".join(
+        f"{count(len(keys), kind.removesuffix('s'))} (such as {quote(keys[0][1] or keys[0][0])})"
+        for kind, keys in stale.items()
+    )
+    upload.notes.append(
+        f"Removed, as these files no longer have them: {what}."
+        if pruned
+        else f"Kept from earlier imports, though not in these files: {what}. Importing with --prune removes them."
+    )
 
 
 def _save_records(connection: sa.Connection, kind: str, rows: Sequence[Row], headers: set[str], now: datetime) -> None:

@@ -1,5 +1,6 @@
 """Figures for the whole book, and the causes that its declining accounts share."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ import sqlalchemy as sa
 from keel.churn.book.tables import ranking, state
 from keel.runtime.context import Context
 
-LISTED = 20
+LISTED, NAMED = 20, 3
 AT_RISK_LEVELS = ("high", "medium")
 
 
@@ -45,7 +46,7 @@ def _causes(connection: sa.Connection) -> list[dict[str, Any]]:
     """Each account counts once: under its ticket if another account has the same one, or else under its class."""
     column = ranking.c
     query = sa.select(
-        column.account_id, column.cause, column.cause_title, column.cause_class, column.mrr_usd, column.revenue_at_risk
+        *column["account_id", "cause", "cause_title", "cause_class", "mrr_usd", "revenue_at_risk", "summary"]
     )
     explained = connection.execute(
         query.where(column.cause.is_not(None), column.level != "churned").order_by(column.place, column.account_id)
@@ -70,5 +71,6 @@ def _cause(kind: str, key: str, rows: Sequence[Any]) -> dict[str, Any]:
         "revenue_at_risk": round(sum(row.revenue_at_risk or 0 for row in rows), 2),
         "unvalued": sum(row.mrr_usd is None for row in rows),
         "account_ids": [row.account_id for row in rows[:LISTED]],
+        "worst_hit": [json.loads(row.summary)["name"] for row in rows[:NAMED]],
         "ticket_ids": list(dict.fromkeys(row.cause for row in rows[:LISTED])),
     }

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from keel.churn.book.files.values import is_date
 from keel.churn.book.records import words
 from keel.runtime.errors import BadInput
 
@@ -25,7 +26,7 @@ HEADERS = {
         "mrr": "mrr, monthly recurring revenue, monthly revenue, current mrr, mrr amount",
         "currency": "currency, currency code, billing currency",
         "renewal_date": "renewal date, renewal, renews, renews on, renews at, next renewal, next renewal date,"
-        " contract end, contract end date",
+        " contract end, contract end date, contract renewal date, subscription end date",
         "last_contacted": "last contacted, last contacted at, last contacted date, last contact, last contact date,"
         " last touch, last outreach",
         "stripe_customer_id": "stripe customer id, stripe id, stripe customer",
@@ -34,14 +35,15 @@ HEADERS = {
     },
     "usage": {
         "account_id": f"{_ACCOUNT_ID}, {_ACCOUNT_NAME}, id",
-        "date": "date, reading date, usage date, day, week, week ending, week of, week start, timestamp, recorded at",
+        "date": "date, reading date, usage date, day, week, week ending, week of, week start, timestamp, recorded at,"
+        " week starting, week beginning, week commencing, week end, as of, snapshot date",
         "active_seats": "active seats, active users, weekly active users, wau, seats active, seats used, seats, users",
     },
     "tickets": {
         "ticket_id": "ticket id, issue key, issue id, case number, case id, ticket number, ticket, identifier, key, id",
         "account_id": f"{_ACCOUNT_ID}, {_ACCOUNT_NAME}",
         "created_at": "created at, submitted at, opened at, reported at, created, created date, created on,"
-        " date created, create date, submitted, opened, date opened, date",
+        " date created, create date, submitted, opened, date opened, requested, requested at, reported, date",
         "title": "title, subject, summary, ticket name, ticket title",
         "description": "description, body, details",
         "labels": "labels, label, tags, tag",
@@ -74,6 +76,8 @@ class ImportOptions:
     encoding: str = "utf-8-sig"
     skip_unknown: bool = False
     """Leave out rows for accounts that are not in the book, instead of refusing the file."""
+    prune: bool = False
+    """Remove the imported accounts, tickets and invoices that the file of their kind leaves out."""
 
     def __post_init__(self) -> None:
         try:
@@ -95,6 +99,13 @@ def parse_mapping(pairs: Sequence[str]) -> dict[str, str]:
         column, header = (left, right) if left in targets else (right, left)
         mapping[header] = column
     return mapping
+
+
+def dated_columns(kind: str, header: Sequence[str], found: Mapping[str, int]) -> list[int]:
+    """The positions headed by a date, if this is usage laid out with a row for each account."""
+    if kind != "usage" or "account_id" not in found or "date" in found:
+        return []
+    return [at for at, name in enumerate(header) if is_date(name.strip())]
 
 
 def spelling(header: str) -> str:

@@ -1,25 +1,42 @@
 """Which file of a folder, or sheet of a workbook, holds which kind of record."""
 
+import csv
 from pathlib import Path
 
-from keel.churn.book.files.columns import HEADERS
-from keel.churn.book.files.sheets import Source, open_workbook
+from keel.churn.book.files.columns import HEADERS, ImportOptions
+from keel.churn.book.files.sheets import Source, columns_in, first_rows, open_workbook
 from keel.churn.book.records import words
 from keel.runtime.errors import BadInput
 
 READABLE = (".csv", ".tsv", ".txt", ".xlsx")
 OTHER_SPREADSHEETS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
 KINDS = {name: kind for kind in HEADERS for name in (kind, kind.removesuffix("s"))}
+# The columns that give away a file whose name does not. Mere ids, names and dates could be anything.
+TELLS = (
+    ("accounts", {"account_id", "mrr"}),
+    ("accounts", {"account_id", "renewal_date"}),
+    ("usage", {"account_id", "date", "active_seats"}),
+    ("tickets", {"account_id", "ticket_id", "title"}),
+    ("invoices", {"account_id", "invoice_id", "amount", "status"}),
+)
 
 
-def find_sources(path: Path, notes: list[str]) -> dict[str, Source]:
+def find_sources(path: Path, options: ImportOptions, notes: list[str]) -> dict[str, Source]:
     try:
         files = sorted(path.iterdir()) if not path.is_file() else [path]
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}", fix="Name the folder with your exports.") from None
     # Office and macOS leave hidden companions beside a file.
     files = [file for file in files if file.is_file() and not file.name.startswith((".", "~$"))]
-    candidates = [source for file in files for source in _sources_in(file, notes)]
+    by_name = {file: _sources_in(file) for file in files if file.suffix.lower() in READABLE + OTHER_SPREADSHEETS}
+    candidates = [source for found in by_name.values() for source in found]
+    lacking = HEADERS.keys() - {source.kind for source in candidates}
+    for file in (file for file, found in by_name.items() if not found):
+        if lacking and (kind := _kind_by_header(file, options)) and kind in lacking:
+            candidates.append(Source(kind, file))
+            notes.append(f"{file.name}: read as {kind}, going by its columns.")
+        elif file.suffix.lower() != ".txt":
+            notes.append(f"{file.name}: not read, as its name is not accounts, usage, tickets or invoices.")
     sources = {}
     for kind in HEADERS:
         named = [source for source in candidates if source.kind == kind]
@@ -27,29 +44,38 @@ def find_sources(path: Path, notes: list[str]) -> dict[str, Source]:
         if named and not readable:
             raise BadInput(f"Keel cannot read {named[0]}", fix="Save it as xlsx or CSV.")
         if len(readable) > 1:
-            raise BadInput(f"Both {readable[0]} and {readable[1]} look like the {kind} file", fix="Move one away.")
+            raise BadInput(f"Both {readable[0]} and {readable[1]} look like the {kind} file", fix="Move or rename one.")
         if readable:
             sources[kind] = readable[0]
     if not sources:
-        raise BadInput(
-            f"Found no accounts file in {path.name or path}",
-            fix="Name the files accounts, usage, tickets and invoices, each ending in .csv or .xlsx.",
-        )
+        raise no_accounts_file(path)
     return sources
 
 
-def _sources_in(file: Path, notes: list[str]) -> list[Source]:
-    suffix = file.suffix.lower()
-    if suffix not in READABLE + OTHER_SPREADSHEETS:
-        return []
+def no_accounts_file(path: Path) -> BadInput:
+    return BadInput(
+        f"Found no accounts file in {path.name or path}",
+        fix="Name the files accounts, usage, tickets and invoices, each ending in .csv or .xlsx.",
+    )
+
+
+def _sources_in(file: Path) -> list[Source]:
     sources = [Source(kind, file)] if (kind := _kind(file.stem)) else []
-    if suffix == ".xlsx":
+    if file.suffix.lower() == ".xlsx":
         with open_workbook(file) as book:
             sheets = [Source(kind, file, title) for title in book.sheetnames if (kind := _kind(title))]
         sources = sheets if len({sheet.kind for sheet in sheets}) > 1 or not sources else sources
-    if not sources and suffix != ".txt":
-        notes.append(f"{file.name}: not read, as its name is not accounts, usage, tickets or invoices.")
     return sources
+
+
+def _kind_by_header(file: Path, options: ImportOptions) -> str | None:
+    try:
+        tops = first_rows(file, options.encoding) if file.suffix.lower() in READABLE else {}
+    except (UnicodeError, OSError, csv.Error):
+        return None
+    rows = [row for rows in tops.values() for row in rows]
+    kinds = {kind for kind, tell in TELLS if any(columns_in(kind, row, options) >= tell for row in rows)}
+    return kinds.pop() if len(kinds) == 1 else None
 
 
 def _kind(name: str) -> str | None:

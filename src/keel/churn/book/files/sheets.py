@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
-from itertools import count, islice
+from itertools import accumulate, count, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from keel.churn.book.files.columns import REQUIRED, ImportOptions, match_columns, spelling
+from keel.churn.book.files.columns import REQUIRED, ImportOptions, dated_columns, match_columns, spelling
 from keel.churn.book.files.limits import MAX_COLUMNS, MAX_FILE_BYTES, MAX_ROWS, MAX_WORKBOOK_BYTES
 from keel.runtime.errors import BadInput
 
@@ -27,6 +27,8 @@ CHUNK = 2000
 TOTAL = re.compile(r"(grand |sub ?)?totals?:?|sum", re.IGNORECASE)
 
 Codes = NDArray[np.int32]
+Tops = dict[str, list[list[str]]]
+"""A file's first rows, for each way of reading it: by separator, or by worksheet."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def read_sheet(source: Source, options: ImportOptions, notes: list[str]) -> Shee
         if source.path.stat().st_size > MAX_FILE_BYTES:
             raise BadInput(f"{source} is over {MAX_FILE_BYTES // 10**6} MB", fix="Import it in parts.")
         read = _read_workbook if source.path.suffix.lower() == ".xlsx" else _read_csv
-        return _without_furniture(read(source, options), notes)
+        return _one_reading_a_row(_without_furniture(read(source, options), notes))
     except UnicodeError:
         raise BadInput(
             f"{source} is not {options.encoding.removesuffix('-sig').upper()} text",
@@ -101,12 +103,24 @@ def read_sheet(source: Source, options: ImportOptions, notes: list[str]) -> Shee
         raise BadInput(f"Cannot read {source}: {error.strerror}", fix="Check the file and try again.") from None
 
 
-def _read_csv(source: Source, options: ImportOptions) -> Sheet:
-    with source.path.open(encoding=options.encoding, newline="") as file:
+def first_rows(path: Path, encoding: str) -> Tops:
+    if path.suffix.lower() == ".xlsx":
+        with open_workbook(path) as book:
+            return {sheet.title: list(islice(_cells(sheet), HEADER_WITHIN)) for sheet in book.worksheets}
+    with path.open(encoding=encoding, newline="") as file:
         head = file.read(csv.field_size_limit()).splitlines(keepends=True)
-        tops = {mark: list(islice(csv.reader(head, delimiter=mark), HEADER_WITHIN)) for mark in ",;\t|"}
-        delimiter, header_at = _find_header(source, tops, options)
-        file.seek(0)
+    return {mark: list(islice(csv.reader(head, delimiter=mark), HEADER_WITHIN)) for mark in ",;\t|"}
+
+
+def columns_in(kind: str, row: Sequence[str], options: ImportOptions) -> set[str]:
+    """Which of Keel's columns a file would have, if this row were its header."""
+    found = match_columns(kind, row[:MAX_COLUMNS], options.mapping)
+    return {*found, *(("date", "active_seats") if dated_columns(kind, row[:MAX_COLUMNS], found) else ())}
+
+
+def _read_csv(source: Source, options: ImportOptions) -> Sheet:
+    delimiter, header_at = _find_header(source, first_rows(source.path, options.encoding), options)
+    with source.path.open(encoding=options.encoding, newline="") as file:
         rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             return _to_columns(source, rows, header_at, options)
@@ -155,18 +169,18 @@ def _cell_text(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
-def _find_header(source: Source, tops: dict[str, list[list[str]]], options: ImportOptions) -> tuple[str, int]:
+def _find_header(source: Source, tops: Tops, options: ImportOptions) -> tuple[str, int]:
     """Of several ways to read the first rows, the way and the row with the most columns that Keel knows."""
     required = REQUIRED[source.kind]
     candidates = [
-        (way, at, row, match_columns(source.kind, row[:MAX_COLUMNS], options.mapping))
+        (way, at, row, columns_in(source.kind, row, options))
         for way, rows in tops.items()
         for at, row in enumerate(rows)
         if any(cell.strip() for cell in row)
     ]
     if not candidates:
         raise BadInput(f"{source} is empty", fix=f"It needs a header with {', '.join(required)}.")
-    way, at, row, found = max(candidates, key=lambda it: (it[3].keys() >= {*required}, len(it[3]), -it[1], len(it[2])))
+    way, at, row, found = max(candidates, key=lambda it: (it[3] >= {*required}, len(it[3]), -it[1], len(it[2])))
     if lacking := [column for column in required if column not in found]:
         raise BadInput(
             f"{source}, row {at + 1}: the header has no {' or '.join(lacking)} column"
@@ -236,6 +250,25 @@ def _without_furniture(sheet: Sheet, notes: list[str]) -> Sheet:
         wanted[row] = False
         notes.append(f"{sheet.source}, row {sheet.numbers[row]}: left out, as a total or remark under the table.")
     return sheet.keep(wanted)
+
+
+def _one_reading_a_row(sheet: Sheet) -> Sheet:
+    """Usage that has a column for each date, as if it had a row for each."""
+    dated = dated_columns(sheet.source.kind, [column.header for column in sheet.columns], sheet.positions)
+    if not dated:
+        return sheet
+    weeks = [sheet.columns[at] for at in dated]
+    starts = accumulate((len(week.texts) for week in weeks), initial=0)
+    seats = np.concatenate([week.codes + start for week, start in zip(weeks, starts, strict=False)])
+    days = np.arange(len(weeks), dtype=np.int32).repeat(len(sheet.numbers))
+    others = {at: one for at, one in enumerate(sheet.columns) if at not in dated}
+    columns = [
+        Column("date", [week.header for week in weeks], days),
+        Column("seats", [text for week in weeks for text in week.texts], seats),
+        *(Column(one.header, one.texts, np.tile(one.codes, len(weeks))) for one in others.values()),
+    ]
+    positions = {"date": 0, "active_seats": 1, "account_id": 2 + list(others).index(sheet.positions["account_id"])}
+    return Sheet(sheet.source, columns, positions, np.tile(sheet.numbers, len(weeks)))
 
 
 def _is_footer(cells: Sequence[str]) -> bool:

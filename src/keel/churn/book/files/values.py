@@ -108,6 +108,13 @@ def parse_date(text: str, order: str | None) -> date | None:
     return day
 
 
+def is_date(text: str) -> bool:
+    try:
+        return parse_date(text, next(iter(date_orders([text])), "dmy")) is not None
+    except BadValue:
+        return False
+
+
 def _read_date(text: str, order: str | None) -> date:
     if re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d.*)?|\d{8}", text):
         return date.fromisoformat(text[:10])
