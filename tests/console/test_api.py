@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from datetime import timedelta, timezone
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -97,6 +98,8 @@ def test_bad_addresses_get_a_reason(office, prefix):
         "/tasks?after=x": 422,
         f"/tasks?after={10**30}": 422,
         "/ledger?since=yesterday": 422,
+        "/ledger?since=0001-01-01T00:00%2B05:00": 422,
+        "/ledger?since=": 200,
         "/ledger?kind=%00": 400,
     }
     assert {path: office.viewer.get(prefix + path).status_code for path in statuses} == statuses
@@ -112,6 +115,27 @@ def test_bad_runs_get_a_reason(office):
     ]:
         reply = office.reviewer.post("/api/runs", content=json.dumps(run), headers={"Content-Type": "application/json"})
         assert (reply.status_code, bool(reply.json()["error"])) == (status, True)
+
+
+def test_a_script_is_told_what_it_got_wrong(office_with):
+    office = office_with({"LINEAR_API_KEY": ""})
+    cut_short = {"content": '{"account": ', "headers": {"Content-Type": "application/json"}}
+    for reply, status, words in [
+        (office.admin.post("/api/runs", data={"account": "acme"}), 415, "Content-Type: application/json"),
+        (office.admin.post("/api/runs", **cut_short), 400, "not valid JSON at character 12"),
+        (office.admin.get("/api/runs"), 405, "/openapi.json"),
+        (office.admin.post("/api/sync"), 409, "STRIPE_SECRET_KEY"),
+    ]:
+        assert (reply.status_code, words in reply.text) == (status, True), reply.text
+    assert office.anonymous.head("/health").status_code == 200
+
+
+def test_the_ledger_since_a_time(office_with):
+    office = office_with(clock=ManualClock())
+    office.context.clock.advance(minutes=1)
+    ledger.record(office.context, None, "read", "Later")
+    since = office.context.clock.now().astimezone(timezone(timedelta(hours=9))).isoformat()
+    assert [event["summary"] for event in office.viewer.get("/api/ledger", params={"since": since}).json()] == ["Later"]
 
 
 def test_the_stream_follows_a_run_and_resumes(office):

@@ -46,6 +46,9 @@ def test_investigate_edit_approve_receipts_and_replay(office, sign_in):
             expect(chart).to_contain_text(mark)
         page.get_by_role("link", name="ticket:SUP-101").first.click()
         expect(page.locator(":target")).to_contain_text(SSO_TICKET)
+        page.locator(":target").get_by_role("link").click()
+        expect(page.locator(":target")).to_contain_text("staff are sent back to the sign-in page")
+        page.get_by_role("link", name="Open its play").click()
 
         button(page, "Edit").click()
         body = page.get_by_label("Body")
@@ -168,11 +171,30 @@ def test_the_inbox_from_the_keyboard(office, sign_in):
     press("j", until="Foxglove Labs")
     press("k", until="Acme Robotics")
     press("a", until="Foxglove Labs")
+    expect(page.get_by_role("status").get_by_role("link")).to_have_attribute("href", f"/console/tasks/{acme['id']}")
     press("r", "Enter", typing="a sale is under way", until="Evergreen Schools")
     press("s", "Enter", until="Nothing to decide")
     assert office.show(acme)["state"] == "approved"
     assert office.show(foxglove)["decisions"][0]["reason"] == "a sale is under way"
     assert office.show(evergreen)["snoozed_until"]
+
+
+def test_new_work_arrives_without_a_reload(office, sign_in):
+    page = sign_in(office)
+    page.goto("/console/inbox")
+    office.play()
+    button(page, "Edit").click()
+    page.get_by_label("Subject").fill("Half a thou")
+    office.play("foxglove")
+    expect(page.locator("#waiting b")).to_have_text(["Acme Robotics", "Foxglove Labs"])
+    expect(page.get_by_label("Subject")).to_be_focused()
+
+    [task] = rescue.start(office.context, "borealis")
+    page.goto("/console/tasks")
+    state = page.locator(".cases .pill").first
+    expect(state).to_have_text("Investigating")
+    office.run(task)
+    expect(state).to_have_text("Verified")
 
 
 def test_a_plan_that_changes_is_not_swapped_under_the_reader(office, sign_in):
@@ -219,9 +241,10 @@ def test_uploading_the_book(office_with, sign_in, tmp_path):
     page = sign_in(office, "admin")
     button(page, "Upload files").click()
     files = page.get_by_label("Files")
-    files.set_input_files({"name": "accounts.csv", "mimeType": "text/csv", "buffer": b"account_id,mrr\na,lots\n"})
+    files.set_input_files({"name": "CRM 3.1.csv", "mimeType": "text/csv", "buffer": b"account_id,mrr\na,lots\n"})
+    page.get_by_label("CRM 3.1.csv").select_option("accounts")
     button(page, "Import").click()
-    expect(page.locator("#upload .error")).to_contain_text("accounts.csv")
+    expect(page.locator("#upload .error")).to_contain_text("lots")
     files.set_input_files(list(write_sample_book(tmp_path / "book").iterdir()))
     button(page, "Import").click()
     expect(page.get_by_role("status")).to_contain_text("Imported 9 accounts")

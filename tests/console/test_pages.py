@@ -117,6 +117,30 @@ def test_the_book_searches_filters_and_pages(office_with, tmp_path):
     assert "too little usage" in office.viewer.get("/console/accounts/a00").text
 
 
+def test_the_inbox_says_what_each_task_is_about(office):
+    office.play(), office.citation()
+    page = office.viewer.get("/console/inbox").text
+    assert "$6,800 a month · Seats down" in page
+    assert "Source: The Harwick Courier" in page
+
+
+def test_the_book_shows_a_finished_play(office):
+    task = office.play("borealis")
+    assert f'href="/console/tasks/{task["id"]}">Played <time' in office.reviewer.get("/console").text
+    assert "Open its play" not in office.reviewer.get("/console/accounts/borealis").text
+
+
+def test_a_finished_case_no_longer_asks_for_a_person(office):
+    task = office.play()
+
+    def policy():
+        return office.viewer.get(f"/console/tasks/{task['id']}").text.split('id="policy"')[1].split("</section>")[0]
+
+    assert "Needs a person" in policy()
+    office.decide(task, "approve")
+    assert "Needs a person" not in policy()
+
+
 def test_the_chart_places_the_onset_and_each_ticket(office):
     drawn = chart.usage_chart(book.account(office.context, "acme"))
     likely, ruled_out = drawn.pins

@@ -23,6 +23,7 @@ operations = APIRouter(tags=["operations"])
 BEARER = [Depends(HTTPBearer(auto_error=False, description="A token from `keel user add`."))]
 
 
+@operations.head("/health", include_in_schema=False)
 @operations.get("/health")
 def health(context: Keel) -> JsonReply:
     """200 while the database answers, and 503 if not. Needs no user."""

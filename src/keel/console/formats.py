@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from keel.churn.book.money import format_money
+from keel.runtime.action import Json
 from keel.service.inbox import MOST_COUNTED
 
 ISO_DATE = re.compile(r"(?<=\s)(\d{4})-\d\d-\d\d(?![\w-])", re.ASCII)
@@ -14,6 +15,7 @@ LABELS = {
     "discovered": "Investigating",
     "gate_pending": "Needs approval",
     "submitted": "Sending",
+    "abandoned": "Closed",
     "require_approval": "Needs a person",
     "allow": "Allowed",
     "block": "Blocked",
@@ -33,7 +35,7 @@ _TONE_OF = {word: tone for tone, words in TONES.items() for word in words.split(
 
 
 def words(name: str) -> str:
-    return name.replace("_", " ").capitalize()
+    return re.sub("[_-]", " ", name).capitalize()
 
 
 def label(name: str) -> str:
@@ -42,6 +44,14 @@ def label(name: str) -> str:
 
 def tone(name: str) -> str:
     return _TONE_OF.get(name, "plain")
+
+
+def told(event: Json) -> tuple[str, str, str]:
+    """A ledger event's heading, tone and text. A state or a verdict's effect moves from the text to the heading."""
+    kind, summary = event["kind"], event["summary"]
+    if name := event["data"].get({"state": "state", "verdict": "effect"}.get(kind)):
+        return f"{'Policy: ' if kind == 'verdict' else ''}{label(name)}", tone(name), summary.partition(": ")[2]
+    return words(kind), tone(kind), summary
 
 
 def day(value: str | date, year: bool = True) -> str:
@@ -102,7 +112,7 @@ def options(values: Iterable[str], worded: str | None = None) -> list[tuple[str,
 FILTERS: dict[str, Callable[..., Any]] = {
     **{
         each.__name__: each
-        for each in (words, label, tone, day, dated, relative, days_away, duration, plural, compact, options)
+        for each in (words, label, tone, told, day, dated, relative, days_away, duration, plural, compact, options)
     },
     "account_path": lambda account_id: f"/console/accounts/{quote(account_id, safe='')}",
     "money": format_money,

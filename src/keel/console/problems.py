@@ -15,7 +15,10 @@ from keel.runtime.errors import BadInput, Conflict, KeelError, NotFound, Outcome
 
 log = logging.getLogger(__name__)
 
+SEE_OPENAPI = "/openapi.json describes each request."
 STATUSES = {BadInput: 400, NotFound: 404, Conflict: 409, Refused: 502, OutcomeUnknown: 502, Transient: 503}
+NOT_READY = 409
+"""For any other error that a person can fix, such as a missing setting. Repeating the request will not help."""
 EXPECTED = (KeelError, HTTPException, RequestValidationError, sa.exc.OperationalError)
 
 
@@ -39,13 +42,19 @@ def respond(request: Request, error: Exception) -> Response:
 def _describe(error: Exception) -> tuple[int, str, str]:
     match error:
         case KeelError():
-            status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 500)
+            status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), NOT_READY)
             return status, error.message, error.fix
+        case HTTPException(status_code=404 | 405):
+            return error.status_code, error.detail, SEE_OPENAPI
         case HTTPException():
             return error.status_code, error.detail, ""
+        case RequestValidationError(body=bytes()):
+            return 415, "The body is not marked as JSON", "Send the header Content-Type: application/json."
+        case RequestValidationError() if error.errors()[0]["type"] == "json_invalid":
+            return 400, f"The body is not valid JSON at character {error.errors()[0]['loc'][1]}", SEE_OPENAPI
         case RequestValidationError():
             faults = [f"{'.'.join(map(str, each['loc'][1:])) or 'body'}: {each['msg']}" for each in error.errors()]
-            return 422, "; ".join(faults[:5]), "/openapi.json describes each request."
+            return 422, "; ".join(faults[:5]), SEE_OPENAPI
         case sa.exc.OperationalError():
             log.warning("The database did not answer: %s", type(error.orig).__name__)
             return 503, "The database did not answer", "Try again in a moment."

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from keel.runtime.context import Context
 from keel.runtime.states import OPEN_STATES, State
-from keel.runtime.store.tables import tasks
+from keel.runtime.store.tables import plans, tasks
 from keel.runtime.views import Json
 from keel.service.tasks import summaries
 
@@ -33,25 +33,27 @@ def counts(context: Context, workflow: str | None = None) -> dict[Tray, int]:
 
 
 def waiting(context: Context, tray: Tray, *, workflow: str | None, after: int | None, limit: int) -> list[Json]:
-    """One tray's tasks, oldest first. `after` continues past a task's `number`."""
+    """One tray's tasks with their plans, oldest first. `after` continues past a task's `number`."""
     # Few tasks are snoozed, so sorting those beats walking all tasks in order.
     number = tasks.c.number + 0 if tray is Tray.SNOOZED else tasks.c.number
     query = _in_tray(context, tray, workflow).where(number > (after or 0)).order_by(number).limit(limit)
     with context.db.read() as connection:
         ids = connection.scalars(query).all()
-    return summaries(context, ids)
+        planned = sa.select(tasks.c.id, plans.c.content).join(plans, plans.c.id == tasks.c.plan_id)
+        contents = dict(connection.execute(planned.where(tasks.c.id.in_(ids))).all())
+    return [task | {"plan": contents.get(task["id"])} for task in summaries(context, ids)]
 
 
-def open_tasks(context: Context, workflow: str, subjects: Collection[str]) -> dict[str, Json]:
-    """The id and state of each subject's open task, where it has one."""
-    query = sa.select(tasks.c.subject, tasks.c.id, tasks.c.state).where(
-        tasks.c.subject.in_(subjects),
-        _unindexed(tasks.c.workflow) == workflow,
-        _unindexed(tasks.c.state).in_(OPEN_STATES),
-        ~tasks.c.rehearsal,
+def latest_tasks(context: Context, workflow: str, subjects: Collection[str]) -> dict[str, Json]:
+    """Each subject's open task, or else its newest, where it has any. Dry runs do not count."""
+    is_open = tasks.c.state.in_(OPEN_STATES).label("is_open")
+    query = (
+        sa.select(tasks.c.subject, tasks.c.id, tasks.c.state, tasks.c.state_since, is_open)
+        .where(tasks.c.subject.in_(subjects), _unindexed(tasks.c.workflow) == workflow, ~tasks.c.rehearsal)
+        .order_by(is_open, tasks.c.number)
     )
     with context.db.read() as connection:
-        return {row.subject: {"id": row.id, "state": row.state} for row in connection.execute(query)}
+        return {row["subject"]: dict(row) for row in connection.execute(query).mappings()}
 
 
 def _in_tray(context: Context, tray: Tray, workflow: str | None) -> sa.Select[str]:

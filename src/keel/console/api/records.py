@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
-from typing import Annotated, Any, Literal
+from datetime import UTC, datetime
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import StreamingResponse
+from pydantic import BeforeValidator, Field
 
 from keel.console.api import exports, shapes
 from keel.console.api.shapes import Cursor, Limit, gives
@@ -22,6 +23,9 @@ PLAY_COLUMNS = (
     *("task", "account", "name", "played_on", "planner", "cause", "mrr_usd", "email", "usage"),
     *("seats_before", "seats_at_play", "seats_now", "renewal", "renewal_date"),
 )
+Plausible = Annotated[datetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), le=datetime(9000, 1, 1, tzinfo=UTC))]
+# A form sends an empty field as "".
+Moment = Annotated[Plausible | None, BeforeValidator(lambda value: value or None)]
 
 
 @dataclass
@@ -29,11 +33,11 @@ class LedgerFilter:
     context: Keel
     task: Annotated[str, Query(description="A task id, or a unique prefix of one.")] = ""
     kind: Annotated[str, Query(description="Kinds of event, comma-separated.")] = ""
-    since: Annotated[date | Literal[""], Query(description="From the start of this day, in UTC.")] = ""
+    since: Annotated[Moment, Query(description="A date or a time, in UTC unless it has an offset.")] = None
 
     def events(self, **paging: Any) -> Iterator[Json]:
         kinds = [kind for kind in self.kind.split(",") if kind]
-        since = datetime.combine(self.since, time(), UTC) if self.since else None
+        since = self.since and self.since.replace(tzinfo=self.since.tzinfo or UTC)
         return tasks.events(self.context, task=self.task.strip(), kinds=kinds, since=since, **paging)
 
 

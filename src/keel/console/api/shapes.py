@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from keel.runtime.repair import Resolution
 from keel.runtime.states import State, Status
+from keel.service.rescue import MOST_AT_ONCE
 
 LARGEST_NUMBER = 2**62
 Cursor = Annotated[int | None, Query(ge=0, le=LARGEST_NUMBER)]
@@ -33,7 +34,7 @@ class Decision(Asked):
 class Run(Asked):
     workflow: Name = "churn"
     account: Name | None = Field(None, description="Churn: an id or name. Without it, the account most at risk.")
-    top: int | None = Field(None, description="Churn: this many of the riskiest accounts.")
+    top: int | None = Field(None, ge=1, le=MOST_AT_ONCE, description="Churn: this many of the riskiest accounts.")
     actions: list[str] = Field([], description="Churn: exactly these action types.")
     dry_run: bool = Field(False, description="Churn: preview each write and send none.")
     pages: list[Name] = Field([], max_length=50, description="Citations: article titles.")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from keel.churn.book.files.columns import HEADERS
 from keel.churn.book.files.limits import MAX_FILE_BYTES
 from keel.churn.live.refresh import configured_sources
 from keel.churn.requests import WORKFLOW as CHURN
@@ -38,10 +39,11 @@ def book_page(
         total=found.total,
         page=page,
         offset=offset,
-        plays=inbox.open_tasks(context, CHURN, [account["id"] for account in found.accounts]),
+        plays=inbox.latest_tasks(context, CHURN, [account["id"] for account in found.accounts]),
         causes=book.shared_causes(context, limit=CAUSES_SHOWN),
         health=context.use(AppHealth),
         has_sources=bool(configured_sources(context)),
+        kinds=list(HEADERS),
         upload_megabytes=MAX_FILE_BYTES // 1_000_000,
     )
 
@@ -55,7 +57,7 @@ def account_page(request: Request, context: Keel, account_id: str) -> Response:
         "account.html",
         account=account,
         tasks=[task for task in about if task["workflow"] == CHURN],
-        play=inbox.open_tasks(context, CHURN, [account["id"]]).get(account["id"]),
+        latest=inbox.latest_tasks(context, CHURN, [account["id"]]).get(account["id"]),
     )
 
 

@@ -1,4 +1,4 @@
-"""The inbox and the cases. They know no workflow: one that has a template in templates/workflows adds to them."""
+"""The inbox and the cases. They know no workflow: one that has a folder in templates/workflows adds to them."""
 
 from collections import Counter
 from typing import Any
@@ -53,14 +53,12 @@ def _case(context: Context, task_id: str) -> dict[str, Any]:
     events = list(tasks.events(context, task=task_id, limit=EVENTS_SHOWN, newest_first=True))[::-1]
     try:
         task, unreadable = review.present(context, task_id), ""
-        outreach = [action.type for action in context.workflow(task["workflow"]).actions if action.outreach]
     except KeelError as error:
         # Its workflow is no longer installed, or an app's setting is bad. The record can still be read.
-        task, unreadable, outreach = tasks.show(context, task_id), str(error), []
+        task, unreadable = tasks.show(context, task_id), str(error)
     return {
         "task": task,
         "unreadable": unreadable,
-        "outreach": outreach,
         "events": events,
         "clipped": len(events) == EVENTS_SHOWN,
         "replays": Counter(event["data"].get("key") for event in events if event["kind"] == Kind.SKIP),

@@ -2,7 +2,7 @@
 import { restoreEdits } from "./editing.js";
 import "./forms.js";
 import "./keys.js";
-import { follow } from "./live.js";
+import { follow, keepListsFresh } from "./live.js";
 import { localiseTimes } from "./times.js";
 import { showSavedToast } from "./toasts.js";
 
@@ -12,6 +12,7 @@ if (document.getElementById("case")) {
   restoreEdits();
   follow();
 }
+keepListsFresh();
 
 const current = document.querySelector(".queue [aria-current]");
 if (current) current.closest(".queue").scrollTop = current.offsetTop - innerHeight / 2;

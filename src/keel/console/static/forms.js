@@ -1,6 +1,7 @@
 // A form with `data-post` goes to the API. If that says no, the form stays as it was, with the reason beside it.
 import { edits, forgetEdits, isEditing } from "./editing.js";
 import { toast, toastOnNextPage } from "./toasts.js";
+import { nameFiles } from "./upload.js";
 
 let sending = false;
 export const isSending = () => sending;
@@ -12,10 +13,13 @@ const lines = (...parts) => parts.slice(0, 9).join("\n");
 const AFTERWARDS = {
   reload: () => ({}),
   open: ([task], form) => (task ? { to: `/console/tasks/${task.id}` } : { say: form.dataset.none }),
-  discovered: (tasks) => ({
-    to: "/console/tasks?workflow=citations",
-    say: tasks.length ? `Found ${count(tasks.length, "claim")}. Research has begun.` : "Found no new tagged claim.",
-  }),
+  discovered: (tasks) =>
+    tasks.length
+      ? {
+          to: `/console/tasks?${new URLSearchParams({ workflow: tasks[0].workflow })}`,
+          say: `Opened ${count(tasks.length, "case")}. Each plan that needs you will come to the inbox.`,
+        }
+      : { say: "Found nothing new." },
   replayed: ({ actions }) => ({
     say: `Replayed: ${count(actions.filter((each) => each.status === "skipped").length, "write")} skipped, none sent.`,
   }),
@@ -39,7 +43,7 @@ const AFTERWARDS = {
 function request(form, button) {
   const headers = { "X-CSRF-Token": document.querySelector("meta[name=csrf-token]").content };
   const data = new FormData(form, button);
-  if (form.querySelector("[type=file]")) return { method: "POST", headers, body: data };
+  if (form.querySelector("[type=file]")) return { method: "POST", headers, body: nameFiles(data) };
   const values = {};
   for (const [name, value] of data) {
     const field = form.elements[name].dataset ?? {};
@@ -67,7 +71,9 @@ function moveOn(form, button, reply) {
       ? { say: "Saved, but not approved: the rules say something new about this wording. Read it again." }
       : (AFTERWARDS[then]?.(reply, form) ?? { to: then });
   if (form.id === "decide") forgetEdits();
-  toastOnNextPage(say);
+  // The inbox moves on to its next task, so the message keeps a way back to this one.
+  const { task } = form.closest(".inbox .case")?.dataset ?? {};
+  toastOnNextPage(say, to && task && !to.includes(task) ? task : undefined);
   if (to) location.assign(to);
   else location.reload();
 }
@@ -87,7 +93,7 @@ document.addEventListener("submit", async (event) => {
     sending = false;
     button?.removeAttribute("aria-busy");
     const beside = form.querySelector(".error");
-    if (beside) beside.textContent = message;
+    if (beside) Object.assign(beside, { textContent: message }).scrollIntoView({ block: "nearest" });
     else toast(message, { bad: true });
   }
 });

@@ -1,22 +1,28 @@
-// Follows a task's event stream. After new events it asks for the page again and swaps the parts that changed.
+// Keeps a page up to date by asking for it again and swapping the parts that changed. A task's event stream says when.
 import { isEditing } from "./editing.js";
 import { isSending } from "./forms.js";
 import { localiseTimes } from "./times.js";
 
 const RETRY_MS = 3000;
+const LIST_REFRESH_MS = 3000;
 const task = document.getElementById("case");
-const rendered = new Map();
+const list = document.querySelector("[data-refresh]");
+const rendered = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.outerHTML]));
 let source;
 let isBehind = false;
 let isRefreshing = false;
 
 export function follow() {
-  for (const part of document.querySelectorAll("[data-live]")) rendered.set(part.id, part.outerHTML);
   // A browser allows six connections to a host, so a tab that nobody is looking at gives its own up.
   document.addEventListener("visibilitychange", connect);
   document.addEventListener("toggle", rememberToggle, true);
   document.addEventListener("close", refresh, true);
   connect();
+}
+
+// A list has no one task to follow.
+export function keepListsFresh() {
+  if (list) setInterval(() => document.hidden || refresh(), LIST_REFRESH_MS);
 }
 
 function connect() {
@@ -48,18 +54,25 @@ async function refresh() {
   try {
     while (isBehind) {
       isBehind = false;
-      const address = new URL(location);
-      if (task.closest(".inbox")) address.searchParams.set("task", task.dataset.task);
-      apply(new DOMParser().parseFromString(await (await fetch(address)).text(), "text/html"));
+      const response = await fetch(list?.dataset.refresh ?? location);
+      const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+      (task ? applyToTask : applyToList)(fresh);
     }
   } catch {
-    source.onerror();
+    // While the stream is closed, one attempt to reconnect is already on its way.
+    if (source?.readyState === EventSource.OPEN) source.onerror();
   } finally {
     isRefreshing = false;
   }
 }
 
-function apply(fresh) {
+function applyToList(fresh) {
+  if (isSending() || document.querySelector("dialog[open]")) return;
+  if (fresh.getElementById("case")) location.reload(); // An empty inbox has been given work.
+  else swapChanged(fresh);
+}
+
+function applyToTask(fresh) {
   const { plan, after } = fresh.getElementById("case").dataset;
   task.dataset.after = after;
   localiseTimes(fresh);
@@ -71,6 +84,10 @@ function apply(fresh) {
   }
   task.dataset.plan = plan;
   const inUse = isEditing() || isSending() || task.querySelector("dialog[open]") ? ["actions", "decision"] : [];
+  swapChanged(fresh, inUse);
+}
+
+function swapChanged(fresh, inUse = []) {
   for (const part of fresh.querySelectorAll("[data-live]")) {
     if (!inUse.includes(part.id) && rendered.get(part.id) !== part.outerHTML) swap(part);
   }
