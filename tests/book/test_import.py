@@ -88,6 +88,40 @@ def test_files_under_other_names_are_known_by_their_columns(book):
     assert any(note.startswith("People.csv: not read") for note in notes)
 
 
+def test_a_customer_list_needs_only_names_and_may_give_yearly_revenue(book):
+    result = book.load(Customers='Customer,ARR (EUR),Stage\n"Café Kite, Inc.",48000,Live\nLark,,Churned\n')
+    kite = book["cafe-kite-inc"].account
+    assert (kite.name, kite.mrr, kite.currency, book["lark"].account.mrr) == ("Café Kite, Inc.", 4000, "EUR", None)
+    assert any("'Stage' says 'Churned'" in note for note in result["notes"])
+
+
+def test_a_list_without_ids_updates_the_accounts_that_it_names(book):
+    book.load(accounts=CLEAN)
+    book.load(accounts="Company,MRR,ARR\nACME Ltd,10,999\n")
+    assert sorted((account["id"], account["mrr"]) for account in book.listed()) == [("acme", 10), ("beta", 12.5)]
+
+
+def test_other_files_may_spell_a_name_differently_but_not_as_another_company(book):
+    book.load(accounts='account_id,name\n1,"Café Kite, Inc."\n2,Lark\n3,Wren AG\n4,Wren Ltd\n')
+    book.load(usage=USAGE + f"cafe kite,{book.today},1\nLark LLC,{book.today},2\nWren Ltd.,{book.today},4\n")
+    assert [[seats for _, seats in book[id_].readings] for id_ in "1234"] == [[1], [2], [], [4]]
+    for name, message in (("Wren", "several accounts"), ("Cafe Kite GmbH", "not an account")):
+        with pytest.raises(BadInput, match=message):
+            book.load(usage=USAGE + f"{name},{book.today},1\n")
+
+
+def test_a_file_named_by_account_is_not_the_accounts_file(book):
+    assert book.load(accounts=CLEAN, **{"Usage by account": USAGE + f"acme,{book.today},5\n"})["usage"] == 1
+
+
+def test_a_refusal_still_tells_which_files_were_passed_over(book):
+    book.load(accounts=CLEAN)
+    told = []
+    with pytest.raises(BadInput, match="not an account"):
+        book.load({"report": told.append}, Logos="Brand,Plan\nKite,Pro\n", usage=USAGE + "Kite,2026-12-01,5\n")
+    assert any(line.startswith("Logos.csv: not read") for line in told)
+
+
 def test_a_file_named_for_its_kind_wins_over_a_lookalike(book):
     book.load(accounts="account_id,mrr\nnew,1\n", old="account_id,mrr\nold,1\n")
     assert [account["id"] for account in book.listed()] == ["new"]

@@ -49,7 +49,14 @@ class Upload:
 
 @bulk_work()
 def import_files(context: Context, path: Path, options: ImportOptions, report: Callable[[str], None]) -> Upload:
-    upload, now = _read(context, path, options, report), context.clock.now()
+    upload, now = Upload(), context.clock.now()
+    try:
+        _read(context, path, options, upload, report)
+    except BadInput:
+        # A file that was passed over is often why another cannot be read.
+        for note in upload.notes:
+            report(note)
+        raise
     report("Saving and ranking")
     with tables.writing(context) as connection:
         for kind, rows in upload.rows.items():
@@ -64,8 +71,7 @@ def import_files(context: Context, path: Path, options: ImportOptions, report: C
     return upload
 
 
-def _read(context: Context, path: Path, options: ImportOptions, report: Callable[[str], None]) -> Upload:
-    upload = Upload()
+def _read(context: Context, path: Path, options: ImportOptions, upload: Upload, report: Callable[[str], None]) -> None:
     sources = find_sources(path, options, upload.notes)
     names = {account.id: account.name for account in all_accounts(context)}
     if ACCOUNTS not in sources and not names:
@@ -76,7 +82,7 @@ def _read(context: Context, path: Path, options: ImportOptions, report: Callable
         upload.headers[kind] = {spelling(column.header) for column in cells.sheet.columns}
         upload.files.append(str(source))
         if kind == ACCOUNTS:
-            upload.rows[kind] = parse.account_rows(cells, upload.notes)
+            upload.rows[kind] = parse.account_rows(cells, KnownAccounts(names), upload.notes)
             names |= {
                 row["account_id"]: row.get("name") or names.get(row["account_id"], "") for row in upload.rows[kind]
             }
@@ -89,7 +95,6 @@ def _read(context: Context, path: Path, options: ImportOptions, report: Callable
     tomorrow = context.clock.now().date().toordinal() + 1
     if early := sum(series.days[-1] > tomorrow for series in upload.usage.values()):
         upload.notes.append(f"Accounts with usage dated in the future, which counts only from then: {early:,}.")
-    return upload
 
 
 def _read_activity(cells: Cells, known: KnownAccounts, upload: Upload) -> None:

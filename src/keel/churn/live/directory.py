@@ -1,7 +1,6 @@
 """Which account another app means by an id, an email address, a domain or a name."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
@@ -9,14 +8,12 @@ from enum import IntEnum
 from threading import Lock
 from typing import NamedTuple
 
+from keel.churn.book.names import short_name
 from keel.churn.book.records import Account
 from keel.churn.book.store import all_accounts
 from keel.runtime.context import Context
 
 RECENT = timedelta(minutes=1)
-LEGAL_FORMS = frozenset(
-    {"ab", "ag", "bv", "co", "corp", "corporation", "gmbh", "inc", "limited", "llc", "llp", "ltd", "plc", "pty", "sa"}
-)
 # Two people at one of these need not work for the same company.
 PUBLIC_MAIL = re.compile(
     r"(gmail|googlemail|outlook|hotmail|live|msn|yahoo|ymail|icloud|me|aol|proton|protonmail|gmx|yandex|qq|163"
@@ -101,7 +98,7 @@ def _keys(ids: list[str], email: str | None, domains: Iterable[str | None], name
         *((Clue.ID, each.lower()) for each in ids),
         (Clue.EMAIL, (email or "").lower()),
         *((Clue.DOMAIN, _host(each)) for each in domains if each),
-        (Clue.NAME, " ".join(name_words(name))),
+        (Clue.NAME, short_name(name)),
     ]
     return [key for key in keys if key[1]]
 
@@ -117,13 +114,6 @@ def domain_of(account: Account) -> str | None:
 def company_domain(email: str | None) -> str | None:
     domain = (email or "").partition("@")[2].strip().lower()
     return domain if domain and not PUBLIC_MAIL.fullmatch(domain) else None
-
-
-def name_words(name: str) -> list[str]:
-    """`Café Müller, Inc.` is cafe and muller."""
-    plain = "".join(each for each in unicodedata.normalize("NFD", name.lower()) if not unicodedata.combining(each))
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", plain))
-    return words[:-1] if len(words) > 1 and words[-1] in LEGAL_FORMS else words
 
 
 def _host(domain: str) -> str:

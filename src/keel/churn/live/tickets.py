@@ -9,9 +9,10 @@ from pydantic import Field
 from keel.apps.linear.reads import Clues, Issue, IssueReader, Label
 from keel.apps.reading import BRIEF, PATIENT
 from keel.churn.book.live import save_live
+from keel.churn.book.names import short_name
 from keel.churn.book.records import ESCALATION, Account, Ticket, words
 from keel.churn.book.store import all_accounts
-from keel.churn.live.directory import Directory, Match, RecentDirectory, domain_of, ids_of, name_words
+from keel.churn.live.directory import Directory, Match, RecentDirectory, domain_of, ids_of
 from keel.churn.live.results import Remark, SourceRead
 from keel.runtime.context import Context
 from keel.runtime.settings import Settings
@@ -122,7 +123,7 @@ def _clues(account: Account) -> Clues:
     """Enough to find everything that `Linker` would give this account."""
     ids, domain = ids_of(account), domain_of(account)
     labels = [prefix + key for key in (*ids, domain) if key for prefix in ("", *PREFIXES)]
-    return Clues(ids, domain, max(name_words(account.name), key=len, default=None), labels)
+    return Clues(ids, domain, max(short_name(account.name).split("-"), key=len) or None, labels)
 
 
 def _counts(tickets: list[Ticket]) -> dict[str, int]:

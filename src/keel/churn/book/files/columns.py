@@ -24,6 +24,7 @@ HEADERS = {
         "tags": "tags, tag, labels, account tags, flags",
         "timezone": "timezone, tz",
         "mrr": "mrr, monthly recurring revenue, monthly revenue, current mrr, mrr amount",
+        "arr": "arr, annual recurring revenue, current arr, acv, annual contract value",
         "currency": "currency, currency code, billing currency",
         "renewal_date": "renewal date, renewal, renews, renews on, renews at, next renewal, next renewal date,"
         " contract end, contract end date, contract renewal date, subscription end date",
@@ -137,4 +138,8 @@ def match_columns(kind: str, header: Sequence[str], mapping: Mapping[str, str]) 
         position = next((at for at in candidates if at not in found.values()), None)
         if column not in found and position is not None:
             found[column] = position
+    if kind == "accounts" and "name" in found:
+        found.setdefault("account_id", found["name"])
+    if "mrr" in found:
+        found.pop("arr", None)
     return found

@@ -14,6 +14,7 @@ KINDS = {name: kind for kind in HEADERS for name in (kind, kind.removesuffix("s"
 # The columns that give away a file whose name does not. Mere ids, names and dates could be anything.
 TELLS = (
     ("accounts", {"account_id", "mrr"}),
+    ("accounts", {"account_id", "arr"}),
     ("accounts", {"account_id", "renewal_date"}),
     ("usage", {"account_id", "date", "active_seats"}),
     ("tickets", {"account_id", "ticket_id", "title"}),
@@ -79,5 +80,6 @@ def _kind_by_header(file: Path, options: ImportOptions) -> str | None:
 
 
 def _kind(name: str) -> str | None:
-    """The last word that names a kind, so that "account usage" is usage."""
-    return next((KINDS[word] for word in reversed(words(name).split()) if word in KINDS), None)
+    """Every file is about accounts, so "account usage" and "usage by account" are both usage."""
+    kinds = [KINDS[word] for word in words(name).split() if word in KINDS]
+    return min(reversed(kinds), key="accounts".__eq__, default=None)

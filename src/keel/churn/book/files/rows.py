@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from keel.churn.book.files import values
 from keel.churn.book.files.cells import Cells, required
 from keel.churn.book.files.restrictions import read_restrictions
 from keel.churn.book.files.sheets import quote
+from keel.churn.book.names import plain_name, short_name
 from keel.churn.diagnosis.weeks import Series
 
 Row = dict[str, Any]
 
 INVOICE_STATUSES = records.FAILED_STATUSES | records.OVERDUE_STATUSES | records.OPEN_STATUSES | records.SETTLED_STATUSES
+DEPARTED = frozenset({"churned", "canceled", "cancelled", "lost", "former customer", "inactive", "terminated"})
 
 
 class KnownAccounts:
@@ -23,19 +26,31 @@ class KnownAccounts:
 
     def __init__(self, names: Mapping[str, str]) -> None:
         self._names = names
-        self._loosely: dict[str, set[str]] = defaultdict(set)
 
     def find(self, text: str) -> str | None:
         if text in self._names:
             return text
-        if not self._loosely:
-            for account_id, name in self._names.items():
-                for spelling in filter(None, (account_id, name)):
-                    self._loosely[spelling.casefold()].add(account_id)
-        matches = self._loosely.get(text.casefold(), set())
+        exact, plain, short = self._spellings
+        # Either side may leave out an ending such as Inc, but Acme Inc is not Acme GmbH.
+        name = plain_name(text)
+        matches = exact.get(text.casefold()) or plain.get(name) or short.get(name) or plain.get(short_name(text), ())
         if len(matches) > 1:
             raise values.BadValue("which is the name of several accounts", "Use the account's id.")
         return next(iter(matches), None)
+
+    @cached_property
+    def _spellings(self) -> list[dict[str, set[str]]]:
+        exact, plain, short = indexes = [defaultdict[str, set[str]](set) for _ in range(3)]
+        for account_id, name in self._names.items():
+            exact[account_id.casefold()].add(account_id)
+            for index, spelling in ((exact, name.casefold()), (plain, plain_name(name)), (short, short_name(name))):
+                if spelling:
+                    index[spelling].add(account_id)
+        return list(indexes)
+
+    def id_for(self, name: str) -> str:
+        """For an accounts file without ids: the id of the account so named, or else one made from the name."""
+        return self.find(name) or values.parse_id(plain_name(name))
 
     def require(self, text: str) -> str:
         if account_id := self.find(text):
@@ -50,12 +65,12 @@ def without_unknown(cells: Cells, known: KnownAccounts, notes: list[str]) -> Cel
     sheet, column = cells.sheet, cells.sheet["account_id"]
     wanted = np.array([found is not None for found in cells.distinct(column, known.find)], dtype=bool)[column.codes]
     if not wanted.all():
-        example = quote(column.texts[column.codes[wanted.argmin()]])
-        notes.append(f"{sheet.source}: rows left out for unknown accounts: {(~wanted).sum():,}, such as {example}.")
+        names = ", ".join(map(quote, column.keep(~wanted).texts[:3]))
+        notes.append(f"{sheet.source}: rows left out for unknown accounts: {(~wanted).sum():,}, such as {names}.")
     return Cells(sheet.keep(wanted), cells.options)
 
 
-def account_rows(cells: Cells, notes: list[str]) -> list[Row]:
+def account_rows(cells: Cells, known: KnownAccounts, notes: list[str]) -> list[Row]:
     parsers: dict[str, Callable[[str], Any]] = {
         "name": _one_line,
         "contact_email": values.parse_email,
@@ -64,19 +79,43 @@ def account_rows(cells: Cells, notes: list[str]) -> list[Row]:
         "stripe_customer_id": _optional,
         "domain": values.parse_domain,
     }
-    columns: dict[str, list[Any]] = {"account_id": cells.read("account_id", values.parse_id)}
+    columns: dict[str, list[Any]] = {"account_id": _account_ids(cells, known, notes)}
     columns |= {name: cells.read(name, parse) for name, parse in parsers.items() if name in cells}
     columns |= _dates(cells, "renewal_date", "last_contacted", "churned_at")
     if "tags" in cells:
         columns["tags"] = cells.lists("tags")
-    if "mrr" in cells:
-        columns["mrr"] = cells.read("mrr", cells.number_parser("mrr"))
-        if any(currencies := cells.currencies("mrr")) or "currency" in cells:
+    if revenue := next((name for name in ("mrr", "arr") if name in cells), None):
+        amounts = cells.read(revenue, cells.number_parser(revenue))
+        columns["mrr"] = amounts if revenue == "mrr" else [yearly and round(yearly / 12, 2) for yearly in amounts]
+        if any(currencies := cells.currencies(revenue)) or "currency" in cells:
             columns["currency"] = currencies
     elif "currency" in cells:
         columns["currency"] = cells.read("currency", values.parse_currency)
     columns["restrictions"] = read_restrictions(cells, notes)
+    if "churned_at" not in cells:
+        notes.extend(_unheeded_departures(cells))
     return _unique_rows(cells, columns, "account_id")
+
+
+def _account_ids(cells: Cells, known: KnownAccounts, notes: list[str]) -> list[str]:
+    sheet = cells.sheet
+    if sheet.positions["account_id"] != sheet.positions.get("name"):
+        return cells.read("account_id", values.parse_id)
+    notes.append(
+        f"{sheet.source}: accounts are known by {quote(sheet['name'].header)}."
+        ' If another column holds their ids, pass --map account_id="Its header".'
+    )
+    return cells.read("account_id", known.id_for)
+
+
+def _unheeded_departures(cells: Cells) -> Iterator[str]:
+    """A former customer has no usage, and so would rank as a customer in trouble."""
+    for column in cells.sheet.columns:
+        if said := next((text for text in column.texts if records.words(text) in DEPARTED), None):
+            yield (
+                f"{cells.sheet.source}: {quote(column.header)} says {quote(said)} of some accounts, but they count as"
+                " customers until they have a churned_at date."
+            )
 
 
 def ticket_rows(cells: Cells, known: KnownAccounts) -> list[Row]:

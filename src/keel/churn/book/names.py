@@ -1,0 +1,20 @@
+"""Company names, which every tool spells a little differently."""
+
+import re
+import unicodedata
+
+LEGAL_FORMS = frozenset(
+    {"ab", "ag", "bv", "co", "corp", "corporation", "gmbh", "inc", "limited", "llc", "llp", "ltd", "plc", "pty", "sa"}
+)
+
+
+def plain_name(name: str) -> str:
+    """`Café Müller, Inc.` is cafe-muller-inc."""
+    plain = "".join(each for each in unicodedata.normalize("NFD", name.lower()) if not unicodedata.combining(each))
+    return "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", plain)))
+
+
+def short_name(name: str) -> str:
+    """`Café Müller, Inc.` is cafe-muller."""
+    rest, _, last = (plain := plain_name(name)).rpartition("-")
+    return rest if rest and last in LEGAL_FORMS else plain
