@@ -1,18 +1,19 @@
-"""`keel serve` and `keel user`, as real processes."""
+"""`keel serve`, `keel worker` and `keel user`, as real processes."""
 
 import re
 import signal
 import socket
 
 import httpx
+import pytest
 
 from keel.sandbox import Sandbox
 from tests.console.office import APPS, write_sample_book
 
 
-def started(process):
+def started(process, until="Ctrl+C"):
     said = ""
-    while "Ctrl+C" not in said:
+    while until not in said:
         line = process.stdout.readline()
         assert line, said
         said += line
@@ -51,6 +52,24 @@ def test_first_run_to_a_drained_stop(keel, tmp_path):
         assert len(sandbox.resend.emails) == 1
 
         assert "link=" not in started(keel.start("serve", "--port", 0))
+
+
+@pytest.mark.parametrize(("command", "ready"), [(("serve", "--port", 0), "Ctrl+C"), (("worker",), "Worker ready")])
+def test_a_second_signal_stops_at_once(keel, tmp_path, command, ready):
+    with Sandbox() as sandbox:
+        keel.env |= {**sandbox.env("resend"), "KEEL_QUIET_HOURS": "off", "KEEL_REQUEST_TIMEOUT_SECONDS": "60"}
+        keel("import", write_sample_book(tmp_path / "book"))
+        [task] = keel.json("rescue", "acme")
+        keel("approve", task["id"], "--reviewer", "Dana")
+        held = sandbox.inject("resend", "hold", on="write", when="after")
+        process = keel.start(*command)
+        started(process, ready)
+        assert held.reached.wait(60)
+        process.send_signal(signal.SIGINT)
+        started(process, "stop now")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == -signal.SIGINT
+        held.release()
 
 
 def test_a_busy_port(keel):

@@ -71,6 +71,7 @@ def test_init_keeps_what_is_there(keel):
         (["status"], {"KEEL_ENV_FILE": "missing.env"}, 1, "missing.env"),
         (["status"], {"KEEL_DATABASE_URL": "mysql://me:hunter2hunter2@127.0.0.1/x"}, 1, "PostgreSQL"),
         (["status"], {"KEEL_SQLITE_PATH": "."}, 1, "database"),
+        (["backup"], {}, 1, "There is no database"),
         (["demo", "--model"], {}, 1, "ANTHROPIC_API_KEY"),
     ],
 )

@@ -1,7 +1,5 @@
 """Commands that find work and do it: discover, run and worker."""
 
-import signal
-import threading
 from typing import Annotated
 
 import typer
@@ -93,12 +91,9 @@ def worker(dry_run: DryRun = False) -> None:
     """Work until stopped. Any number can share a database."""
     from keel.service import work
 
-    stop = threading.Event()
-    for name in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(name, lambda *_: stop.set())
-    with open_keel(dry_run=dry_run) as context:
+    with work.stop_signal() as stop, open_keel(dry_run=dry_run) as context:
         with work.in_background(context, lambda task: progress(f"{task['id']}  {task['state']:<15}  {task['title']}")):
             progress("Worker ready. Ctrl-C or SIGTERM lets the work in progress finish, then stops.")
             stop.wait()
-            progress("Finishing the work in progress.")
+            progress("Finishing the work in progress. Press Ctrl-C again to stop now.")
         progress("Worker stopped.")

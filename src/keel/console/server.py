@@ -2,7 +2,6 @@
 
 import errno
 import os
-import signal
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -15,11 +14,9 @@ from keel.console.settings import ConsoleSettings
 from keel.console.site import AppHealth, Site
 from keel.runtime.context import Context
 from keel.runtime.errors import KeelError
-from keel.runtime.worker import Worker
-from keel.service import slack_approvals, users
+from keel.service import users, work
 
 DRAIN_SECONDS = 10
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def serve(
@@ -35,12 +32,7 @@ def serve(
 
     `banner` is shown on every page. `sign_in_as` names an admin, added if need be, to print a link for.
     """
-    with (
-        _stop_signal() as stop,
-        running(context, host, port, banner=banner) as url,
-        Worker(context),
-        slack_approvals.listening(context),
-    ):
+    with work.stop_signal() as stop, running(context, host, port, banner=banner) as url, work.in_background(context):
         threading.Thread(target=context.use(AppHealth).check_free_ones, name="keel-app-check", daemon=True).start()
         settings = context.config.read(ConsoleSettings)
         say(f"Keel's console is at {settings.url or url}/console")
@@ -103,21 +95,3 @@ def _listen(host: str, port: int) -> socket.socket:
 def _address(host: str, listener: socket.socket) -> str:
     name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
-
-
-@contextmanager
-def _stop_signal() -> Iterator[threading.Event]:
-    """Set by the first signal. A second one ends the process at once, which the write path survives."""
-    stop = threading.Event()
-
-    def on_signal(*_: object) -> None:
-        stop.set()
-        for number in STOP_SIGNALS:
-            signal.signal(number, signal.SIG_DFL)
-
-    earlier = {number: signal.signal(number, on_signal) for number in STOP_SIGNALS}
-    try:
-        yield stop
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)

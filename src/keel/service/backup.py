@@ -4,6 +4,7 @@ from pathlib import Path
 
 from keel.runtime import backup
 from keel.runtime.context import Context
+from keel.runtime.errors import KeelError
 from keel.runtime.registry import Registry
 from keel.runtime.store import tables
 from keel.runtime.store.database import Schema
@@ -11,6 +12,10 @@ from keel.service import users
 
 
 def back_up(context: Context, path: Path) -> dict[str, int]:
+    # Opening a missing file would make an empty database, and a job in the wrong folder would back that up for ever.
+    kind, _, file = context.config.database_url.partition(":///")
+    if kind == "sqlite" and not Path(file).exists():
+        raise KeelError(f"There is no database at {file}", fix="Run this in Keel's folder, or set KEEL_HOME.")
     return backup.back_up(context, path, _schemas(context))
 
 

@@ -1,5 +1,7 @@
 """Finding work and doing it."""
 
+import signal
+import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
 
@@ -12,6 +14,7 @@ from keel.service.tasks import summaries
 
 # Long enough for every back-off, and for a lost request to settle.
 PATIENCE_SECONDS = 120
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class _Foreground:
@@ -81,3 +84,21 @@ def in_background(context: Context, on_advanced: Callable[[Json], None] | None =
 
     with Worker(context, note), listening(context):
         yield
+
+
+@contextmanager
+def stop_signal() -> Iterator[threading.Event]:
+    """Set by the first signal. A second one ends the process at once, which the write path survives."""
+    stop = threading.Event()
+
+    def on_signal(*_: object) -> None:
+        stop.set()
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+
+    earlier = {number: signal.signal(number, on_signal) for number in STOP_SIGNALS}
+    try:
+        yield stop
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
