@@ -179,6 +179,22 @@ def test_the_inbox_from_the_keyboard(office, sign_in):
     assert office.show(evergreen)["snoozed_until"]
 
 
+def test_a_double_click_does_not_approve_the_next_task(office, sign_in):
+    tasks = [office.play(account) for account in ("acme", "foxglove")]
+    page = sign_in(office)
+    page.goto("/console/inbox")
+    with page.expect_navigation():
+        button(page, "Approve").click()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    expect(button(page, "Approve")).to_be_focused()
+    button(page, "Reject").click()
+    page.get_by_label("Reason, so that").fill("Read at last")
+    button(page, "Reject the plan").click()
+    expect(page.get_by_text("Nothing to decide")).to_be_visible()
+    assert [office.show(task)["state"] for task in tasks] == ["approved", "rejected"]
+
+
 def test_new_work_arrives_without_a_reload(office, sign_in):
     page = sign_in(office)
     page.goto("/console/inbox")
@@ -240,7 +256,7 @@ def test_uploading_the_book(office_with, sign_in, tmp_path):
     office = office_with()
     page = sign_in(office, "admin")
     button(page, "Upload files").click()
-    files = page.get_by_label("Files")
+    files = page.get_by_label("Files", exact=True)
     files.set_input_files({"name": "CRM 3.1.csv", "mimeType": "text/csv", "buffer": b"account_id,mrr\na,lots\n"})
     page.get_by_label("CRM 3.1.csv").select_option("accounts")
     button(page, "Import").click()
@@ -250,6 +266,12 @@ def test_uploading_the_book(office_with, sign_in, tmp_path):
     expect(page.get_by_role("status")).to_contain_text("Imported 9 accounts")
     page.get_by_label("Owner").select_option("Marcus Lee")
     expect(page.locator(".accounts tbody tr")).to_have_count(3)
+
+    button(page, "Upload files").click()
+    files.set_input_files({"name": "accounts.csv", "mimeType": "text/csv", "buffer": b"account_id\nacme\n"})
+    page.get_by_label("Remove what these files leave out").check()
+    button(page, "Import").click()
+    expect(page.locator(".accounts tbody tr")).to_have_count(1)
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])

@@ -141,6 +141,28 @@ def test_a_finished_case_no_longer_asks_for_a_person(office):
     assert "Needs a person" not in policy()
 
 
+def test_a_partly_written_plan_that_returns_to_the_gate_says_so(office):
+    task = office.play("foxglove")
+    office.sandbox.inject("resend", "status", on="write", status=403)
+    office.decide(task, "approve")
+    office.run(task)
+    office.load_book({"1900": "9000"})
+    office.decide(task, "retry")
+    assert office.run(task)["state"] == "gate_pending"
+
+    page = office.reviewer.get("/console/inbox").text
+    assert "Partly written, and back for a decision on the rest.</b> MRR of $9,000" in page
+    assert "data-editing" not in page
+    office.decide(task, "reject", reason="Too large")
+    rejected = office.reviewer.get(f"/console/tasks/{task['id']}").text
+    assert "the rest was not sent" in rejected
+    assert "Nothing was written" not in page + rejected
+
+
+def test_shared_causes_name_their_accounts(office):
+    assert '/accounts/borealis">Borealis Health</a>' in office.viewer.get("/console/causes").text
+
+
 def test_the_chart_places_the_onset_and_each_ticket(office):
     drawn = chart.usage_chart(book.account(office.context, "acme"))
     likely, ruled_out = drawn.pins

@@ -8,7 +8,7 @@ from keel.runtime.errors import BadInput
 from keel.runtime.gate import Edits
 from keel.runtime.ledger import Kind
 from keel.runtime.repair import Resolution
-from keel.runtime.states import State, Status
+from keel.runtime.states import UNSENT, State, Status
 from keel.runtime.views import Json
 
 LONGEST_SNOOZE_DAYS = 365
@@ -20,10 +20,12 @@ def present(context: Context, task: str) -> Json:
     shown = views.detail(context, found.id)
     if shown["plan"]:
         plan = context.workflow(found.workflow).load_plan(shown["plan"])
+        # An edit makes a new plan with new keys, so the gate refuses one once any of this plan is written.
+        is_untouched = not any(entry["resource"] for entry in shown["actions"])
         for entry, action in zip(shown["actions"], plan.actions, strict=True):
             entry["preview"] = [note.model_dump() for note in action.preview(context)]
             entry["outreach"] = action.outreach
-            entry["editable"] = action.editable_text() if entry["status"] in (Status.PLANNED, Status.DEFERRED) else {}
+            entry["editable"] = action.editable_text() if is_untouched and entry["status"] in UNSENT else {}
     return shown
 
 

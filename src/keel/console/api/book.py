@@ -63,6 +63,7 @@ def import_book(
     decimal_mark: Annotated[Literal[".", ","] | None, Form()] = None,
     encoding: Annotated[str, Form()] = "utf-8-sig",
     skip_unknown: Annotated[bool, Form()] = False,
+    prune: Annotated[bool, Form(description="Remove imported records that these files leave out.")] = False,
 ) -> JsonReply:
     """Import files as `keel import` does, in one transaction."""
     if len(files) > MOST_FILES:
@@ -81,6 +82,7 @@ def import_book(
             decimal_mark=decimal_mark,
             encoding=encoding,
             skip_unknown=skip_unknown,
+            prune=prune,
         )
     return JsonReply(imported)
 

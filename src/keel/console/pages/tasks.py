@@ -59,6 +59,7 @@ def _case(context: Context, task_id: str) -> dict[str, Any]:
     return {
         "task": task,
         "unreadable": unreadable,
+        "has_written": any(action["resource"] for action in task["actions"]),
         "events": events,
         "clipped": len(events) == EVENTS_SHOWN,
         "replays": Counter(event["data"].get("key") for event in events if event["kind"] == Kind.SKIP),

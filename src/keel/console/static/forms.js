@@ -80,6 +80,11 @@ function moveOn(form, button, reply) {
 
 const isOf = (task) => (decision) => decision.plan_hash === task.plan_hash;
 
+// The inbox moves on so quickly that the second half of a double click would land on the next task's button.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("#decide button")) event.preventDefault();
+});
+
 document.addEventListener("submit", async (event) => {
   const { target: form, submitter: button } = event;
   if (!form.dataset.post) return;
