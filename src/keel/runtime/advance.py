@@ -1,6 +1,8 @@
 """Moving one task forward. An advance is its research, its submission, or its read-back."""
 
+from collections.abc import Callable
 from datetime import timedelta
+from functools import cache, partial
 
 from keel.runtime import notices, steps
 from keel.runtime.claims import INTERRUPTIONS, Claim, ClaimLost, claimed
@@ -22,9 +24,13 @@ def advance(context: Context, task_id: str, limit: int | None = None) -> int:
     made = 0
     try:
         with claimed(context, task_id) as claim:
-            while claim and (limit is None or made < limit):
+            if claim is None:
+                return 0
+            # Nobody else changes a plan or its progress while it is claimed, so they are loaded once.
+            execution = cache(partial(Execution, claim))
+            while limit is None or made < limit:
                 was = claim.task.state
-                made += _advance_once(claim)
+                made += _advance_once(claim, execution)
                 if not _can_go_on(claim, was):
                     break
     except ClaimLost:
@@ -41,7 +47,7 @@ def _can_go_on(claim: Claim, was: State) -> bool:
     return claim.due_at is not None and claim.due_at <= claim.context.clock.now()
 
 
-def _advance_once(claim: Claim) -> bool:
+def _advance_once(claim: Claim, execution: Callable[[], Execution]) -> bool:
     task, moved = claim.task, True
     claim.come_back(None)
     name = {State.DISCOVERED: "research", State.APPROVED: "submit", State.SUBMITTED: "settle"}.get(
@@ -52,7 +58,7 @@ def _advance_once(claim: Claim) -> bool:
             if task.state is State.DISCOVERED:
                 research(claim)
             elif task.state in ACTIONABLE:
-                moved = Execution(claim).advance()
+                moved = execution().advance()
             else:
                 moved = False
             if claim.task.state is State.VERIFIED:

@@ -1,4 +1,7 @@
-"""A claim is one process's exclusive right to advance a task. Every change it makes checks that it still has it."""
+"""A claim is one process's exclusive right to advance a task. Every change it makes checks that it still has it.
+
+Taking and releasing one do not wait for the disk: a power cut ends the process, and so its claims.
+"""
 
 import secrets
 from collections.abc import Iterator
@@ -83,7 +86,7 @@ def claimed(context: Context, task_id: str, *, only_if_due: bool = True) -> Iter
         claim = _take(context, task_id, presence.id, token, only_if_due)
         yield claim
         if claim:
-            with context.db.write() as connection:
+            with context.db.write(durable=False) as connection:
                 next_time = {"due": claim.due_at, "on_demand": claim.on_demand}
                 connection.execute(_RELEASE, {"task": task_id, "token": token, **next_time})
     except Exception:
@@ -97,7 +100,7 @@ def claimed(context: Context, task_id: str, *, only_if_due: bool = True) -> Iter
 def _take(context: Context, task_id: str, worker: str, token: str, only_if_due: bool) -> Claim | None:
     now = context.clock.now()
     try:
-        with context.db.write() as connection:
+        with context.db.write(durable=False) as connection:
             row = connection.execute(_FREE, {"task": task_id}).first()
             if row is None or (only_if_due and (row.due_at is None or row.due_at > now)):
                 return None

@@ -1,7 +1,9 @@
 """DBOS runs the advances: one short engine workflow for each, so that the intent rows stay the only checkpoints."""
 
+import sqlite3
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
@@ -15,6 +17,14 @@ ENGINE_VERSION = "keel-1"
 KEEP_HISTORY = timedelta(hours=1)
 
 
+class _Unhurried(sqlite3.Connection):
+    """The engine's rows need not wait for the disk: a task that it forgets is still due in Keel's own tables."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.execute("PRAGMA synchronous=NORMAL")
+
+
 class Engine:
     """DBOS is global, so a process has at most one of these at a time."""
 
@@ -23,6 +33,7 @@ class Engine:
     ) -> None:
         """A `shared` engine takes tasks from the queue that all workers share. `run` wraps each advance."""
         concurrency = context.settings.concurrency
+        connecting = {"connect_args": {"factory": _Unhurried}} if context.db.is_sqlite else {}
         config: DBOSConfig = {
             "name": "keel",
             "system_database_url": context.db.url,
@@ -32,7 +43,7 @@ class Engine:
             "serializer": DBOSPortableJSONSerializer(),
             "use_listen_notify": False,
             "sys_db_pool_size": 4,
-            "db_engine_kwargs": {"max_overflow": concurrency},
+            "db_engine_kwargs": {"max_overflow": concurrency, **connecting},
             "log_level": "CRITICAL",
         }
         DBOS(config=config)

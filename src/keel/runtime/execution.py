@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from keel.runtime import progress, proposals, steps
+from keel.runtime import progress, proposals, sending, steps
 from keel.runtime.action import Resource
 from keel.runtime.claims import Claim
 from keel.runtime.errors import Obsolete
@@ -14,7 +14,7 @@ from keel.runtime.states import MAYBE_SAVED, UNFINISHED, UNSENT, State, Status
 from keel.runtime.steps import Role, StepState
 from keel.runtime.tally import Tally
 from keel.runtime.threads import together
-from keel.runtime.writer import Writer
+from keel.runtime.writer import Writer, recall
 
 T = TypeVar("T")
 
@@ -62,11 +62,12 @@ class Execution:
         while ready := [writer for writer in waiting if not self._awaited_by(writer)]:
             waiting = [writer for writer in waiting if writer not in ready]
             with self.context.span("send writes", kind="step"):
-                _each(partial(Writer.send, links=self._links()), ready)
+                sending.send(self.claim, ready, self._links())
 
     def _verify(self, sent: list[Writer]) -> None:
         started = self.context.clock.now()
         with self.context.span("read writes back", kind="step"):
+            recall(self.claim, sent)
             results = _each(Writer.read_back, sent)
         with self.claim.change() as change:
             for writer, result in zip(sent, results, strict=True):

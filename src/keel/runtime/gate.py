@@ -21,6 +21,7 @@ from keel.runtime.tasks import Task
 Edits = Mapping[int, Mapping[str, str]]
 """New text for the editable fields of actions, by position in the plan."""
 
+_DECIDE = decisions.insert()
 _HASH = sa.select(plans.c.hash).where(plans.c.id == sa.bindparam("plan"))
 _GRANTED = sa.select(decisions.c.rules).where(
     decisions.c.task_id == sa.bindparam("task"), decisions.c.plan_hash == sa.bindparam("hash"), decisions.c.approved
@@ -92,9 +93,7 @@ def named(person: str) -> str:
 def _decide(change: Change, task: Task, plan_hash: str, state: State, reason: str, rules: list[str]) -> Task:
     approved, reason = state is State.APPROVED, change.context.config.redact(reason.strip())
     decision = {"plan_hash": plan_hash, "reviewer": change.actor, "reason": reason, "rules": rules}
-    change.connection.execute(
-        decisions.insert(), {**decision, "task_id": task.id, "approved": approved, "at": change.now}
-    )
+    change.connection.execute(_DECIDE, {**decision, "task_id": task.id, "approved": approved, "at": change.now})
     summary = f"{state.capitalize()} by {change.actor}" + (f": {reason}" if reason else "")
     change.record(task.id, Kind.DECISION, summary, decision="approve" if approved else "reject", **decision)
     steps.mark(change, task.id, Role.GATE, StepState.DONE, summary)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from keel.runtime.action import Json, Resource, Write
 from keel.runtime.context import Context
 from keel.runtime.ledger import Change
-from keel.runtime.store.tables import intents
+from keel.runtime.store.tables import actions, intents
 
 
 class Outcome(StrEnum):
@@ -22,7 +22,13 @@ class Outcome(StrEnum):
 SINCE_BACKUP = "since the backup"
 IN_FLIGHT = intents.c.outcome.is_(None)
 _BY_KEY = intents.c.key == sa.bindparam("of")
-_HISTORY = sa.select(intents).where(_BY_KEY).order_by(intents.c.number)
+_OF_TASK = (
+    sa.select(intents)
+    .join(actions, actions.c.key == intents.c.key)
+    .where(actions.c.task_id == sa.bindparam("task"))
+    .order_by(intents.c.number)
+)
+_DECLARE = intents.insert()
 _END = intents.update().where(_BY_KEY, intents.c.number == sa.bindparam("which"))
 
 
@@ -40,9 +46,9 @@ class Intent:
     resource: Json | None = None
 
 
-def history(context: Context, key: str) -> list[Intent]:
+def of_task(context: Context, task_id: str) -> list[Intent]:
     with context.db.read() as connection:
-        return [Intent(**row) for row in connection.execute(_HISTORY, {"of": key}).mappings()]
+        return [Intent(*row) for row in connection.execute(_OF_TASK, {"task": task_id})]
 
 
 def saved(past: list[Intent]) -> Resource | None:
@@ -56,7 +62,7 @@ def as_write(past: list[Intent]) -> Write:
 
 def declare(change: Change, intent: Intent) -> None:
     """The primary key is (key, number), so of two processes with the same history only one gets to send."""
-    change.connection.execute(intents.insert(), vars(intent))
+    change.connection.execute(_DECLARE, vars(intent))
 
 
 def end(change: Change, intent: Intent, outcome: Outcome, resource: Resource | None = None) -> None:

@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
-from keel.runtime import progress
+from keel.runtime import progress, sending
 from keel.runtime.claims import Claim
 from keel.runtime.recheck import HOLD
 from keel.runtime.states import UNFINISHED, UNSENT, Status
 from keel.runtime.workflow import Workflow
-from keel.runtime.writer import Writer
+from keel.runtime.writer import Writer, recall
 
 
 def deliver(claim: Claim, workflow: Workflow) -> None:
@@ -44,11 +44,12 @@ def _drive(writer: Writer, *, is_wanted: bool) -> None:
     entry = writer.progress
     may_send = writer.look() if entry.status is Status.SENDING else entry.status in UNSENT
     if may_send and is_wanted:
-        writer.send({})
+        sending.send(writer.claim, [writer], {})
     elif entry.status in UNSENT and not is_wanted:
         with writer.claim.change() as change:
             entry.set(change, Status.BLOCKED, "the task has moved on")
     if entry.status is Status.SENT:
+        recall(writer.claim, [writer])
         seen = writer.read_back()
         with writer.claim.change() as change:
             writer.record_read_back(change, seen)

@@ -16,11 +16,16 @@ if TYPE_CHECKING:
 def wait_for_turn(context: Context, name: str, seconds: float) -> None:
     if seconds <= 0:
         return
-    now = context.clock.now().timestamp()
     with context.db.write() as connection:
-        mine = _push(context, connection, name, now, then=seconds) - seconds
-    if mine > now:
-        context.clock.sleep(mine - now)
+        wait = take_turn(context, connection, name, seconds)
+    if wait:
+        context.clock.sleep(wait)
+
+
+def take_turn(context: Context, connection: sa.Connection, name: str, seconds: float) -> float:
+    """Take the next turn, and return how many seconds away it is."""
+    now = context.clock.now().timestamp()
+    return _push(context, connection, name, now, then=seconds) - (now + seconds)
 
 
 def hold(context: Context, connection: sa.Connection, name: str, seconds: float) -> None:

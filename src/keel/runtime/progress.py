@@ -54,6 +54,7 @@ class Progress:
         change.record(self.task_id, kind, f"{self.title}: {summary}", **identity, **data)
 
 
+_INSERT = actions.insert()
 _UPDATE = actions.update().where(actions.c.key == sa.bindparam("of"))
 _OF_TASK = (
     sa.select(*(actions.c[field.name] for field in fields(Progress)))
@@ -81,7 +82,7 @@ def begin(change: Change, task: Task, position: int, action: Action, notice: str
 
 def add(change: Change, entries: list[Progress]) -> None:
     if entries:
-        change.connection.execute(actions.insert(), [vars(entry) for entry in entries])
+        change.connection.execute(_INSERT, [vars(entry) for entry in entries])
 
 
 def of_plan(connection: sa.Connection, task: Task) -> list[Progress]:

@@ -21,6 +21,7 @@ from keel.runtime.store.tables import plans
 from keel.runtime.tally import Tally
 from keel.runtime.tasks import Task
 
+_INSERT = plans.insert()
 _LOAD = sa.select(plans.c.hash, plans.c.content).where(plans.c.id == sa.bindparam("plan"))
 
 
@@ -70,7 +71,7 @@ def adopt(change: Change, task: Task, plan: Plan, assessment: Assessment, *, edi
     plan_id, content = secrets.token_hex(8), plan.to_json()
     stored = {"id": plan_id, "hash": plan_hash(plan_id, content), "planner": plan.planner, "replaces": task.plan_id}
     change.connection.execute(
-        plans.insert(),
+        _INSERT,
         {**stored, "task_id": task.id, "content": content, "edited_by": edited_by, "created_at": change.now},
     )
     made = f"edited by {edited_by}" if edited_by else f"made by {plan.planner}"

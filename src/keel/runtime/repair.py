@@ -8,7 +8,7 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from keel.runtime import intents, ledger, progress, steps, tasks
+from keel.runtime import intents, ledger, progress, sending, steps, tasks
 from keel.runtime.action import Json, Resource
 from keel.runtime.claims import claimed
 from keel.runtime.context import Context
@@ -103,7 +103,7 @@ def replay(context: Context, task: Task) -> set[str]:
             if claim:
                 finished = [writer for writer in Execution(claim).writers if writer.progress.status is Status.VERIFIED]
                 for writer in finished:
-                    writer.send({})
+                    sending.send(claim, [writer], {})
                 break
     return {writer.progress.key for writer in finished if writer.progress.status is Status.VERIFIED}
 

@@ -35,6 +35,7 @@ class StepState(StrEnum):
 
 
 _OF_TASK = steps.c.task_id == sa.bindparam("task")
+_INSERT = steps.insert()
 _MARK = steps.update().values(started_at=sa.func.coalesce(steps.c.started_at, sa.bindparam("started", type_=Instant)))
 _MARK_ROLE = _MARK.where(_OF_TASK, steps.c.role == sa.bindparam("step"))
 _MARK_NAMED = _MARK.where(_OF_TASK, steps.c.name == sa.bindparam("step"))
@@ -60,7 +61,7 @@ def lay_out(change: Change, task_id: str, runbook: Runbook, found: str) -> None:
         | (done if role is Role.DISCOVER else pending)
         for position, (role, title) in enumerate(titles)
     ]
-    change.connection.execute(steps.insert(), rows)
+    change.connection.execute(_INSERT, rows)
 
 
 def clear(change: Change, task_id: str) -> None:

@@ -54,6 +54,7 @@ COLUMNS = [tasks.c[field.name] for field in fields(Task)]
 BY_ID = tasks.c.id == sa.bindparam("task")
 _GET = sa.select(*COLUMNS).where(BY_ID)
 _LOCK = _GET.with_for_update()
+_INSERT = tasks.insert()
 _UPDATE = tasks.update().where(BY_ID)
 _SAME_OPPORTUNITY = (
     sa.select(*COLUMNS)
@@ -155,7 +156,7 @@ def _insert(change: Change, workflow: Workflow, opportunity: Opportunity, rehear
         on_demand=False,
         claimed_by=None,
     )
-    change.connection.execute(tasks.insert(), {**vars(task), "serial": workflow.serial})
+    change.connection.execute(_INSERT, {**vars(task), "serial": workflow.serial})
     steps.lay_out(change, task.id, workflow.runbook, task.title)
     change.record(task.id, Kind.STATE, f"discovered: {task.title}", was=None, state=task.state)
     return task

@@ -51,10 +51,15 @@ class Database:
         return self.engine.connect()
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
-        """A transaction that is on disk when the block ends. Do not nest them, or call an app inside one."""
+    def write(self, *, durable: bool = True) -> Iterator[sa.Connection]:
+        """A transaction that is on disk when the block ends. Do not nest them, or call an app inside one.
+
+        On SQLite, one that is not `durable` survives a crash, but reaches the disk only with the next one that is.
+        """
         with self._one_writer, self.engine.begin() as connection:
             if self.is_sqlite:
+                driver = cast("sqlite3.Connection", connection.connection.driver_connection)
+                driver.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
                 # Taking the lock up front means a read inside the transaction cannot go stale.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -119,11 +124,11 @@ def _sqlite_engine(url: str) -> sa.Engine:
         pool_use_lifo=True,
         hide_parameters=True,
     )
-    sa.event.listen(engine, "connect", _make_durable)
+    sa.event.listen(engine, "connect", _use_wal)
     return engine
 
 
-def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
+def _use_wal(connection: sqlite3.Connection, _record: object) -> None:
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:
@@ -134,7 +139,6 @@ def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
-    connection.execute("PRAGMA synchronous=FULL")
 
 
 def _postgres_engine(url: str) -> sa.Engine:

@@ -1,0 +1,68 @@
+"""Actions that go side by side share commits, but never wait on one another's app."""
+
+import threading
+
+import sqlalchemy as sa
+
+from keel.runtime import pacing
+from keel.service import tasks, work
+from tests.runtime.board import Board, Notes, Pin, open_note
+
+
+class ElsewherePin(Pin):
+    type = "elsewhere_pin"
+    app = "elsewhere"
+
+
+def test_all_intents_are_committed_before_the_first_request_leaves(context, start, board, finish):
+    seen = []
+    board.script["before_save"] = [lambda: seen.extend(tasks.events(start(), kinds=["intent"]))]
+
+    finish(open_note(context, Pin(text="a"), Pin(text="b"), Pin(text="c")))
+
+    assert len(seen) == 3
+
+
+def test_a_reply_is_recorded_while_a_slower_one_is_still_awaited(context, board, finish):
+    recorded = threading.Event()
+
+    @sa.event.listens_for(context.db.engine, "after_execute")
+    def watch(connection, statement, multiparams, params, options, result):
+        if params.get("kind") == "write":
+            recorded.set()
+
+    waited = []
+    board.script["before_save"] = [lambda: waited.append(recorded.wait(30))]
+
+    assert finish(open_note(context, Pin(text="a"), Pin(text="b")))["state"] == "verified"
+    assert waited == [True]
+
+
+def test_a_rate_limit_holds_up_only_its_own_app(start, clock, monkeypatch):
+    monkeypatch.setattr(Notes, "actions", (Pin, ElsewherePin))
+    context, saved, waits = start(BOARD_INTERVAL="1"), threading.Event(), []
+    context.use(Board).script["after_save"] = [saved.set]
+    with context.db.write() as connection:
+        pacing.hold(context, connection, "write to board", 20)
+    monkeypatch.setattr(clock, "sleep", lambda seconds: waits.append((round(seconds), saved.wait(30))))
+
+    open_note(context, Pin(text="limited"), ElsewherePin(text="free"))
+    work.run(context)
+
+    assert waits == [(20, True)]
+    assert [note["text"] for note in context.use(Board).notes()] == ["free", "limited"]
+
+
+def test_only_claims_are_committed_without_waiting_for_the_disk(context, finish):
+    task_id, unsynced = open_note(context), []
+
+    @sa.event.listens_for(context.db.engine, "before_cursor_execute")
+    def watch(connection, cursor, statement, *_):
+        if statement.startswith(("INSERT", "UPDATE")):
+            driver = connection.connection.driver_connection
+            if context.db.is_sqlite and driver.execute("PRAGMA synchronous").fetchone() != (2,):
+                unsynced.append(statement)
+
+    assert finish(task_id)["state"] == "verified"
+    assert bool(unsynced) == context.db.is_sqlite
+    assert all(statement.startswith("UPDATE tasks") and "claimed_by=" in statement for statement in unsynced)
