@@ -270,6 +270,40 @@ def test_a_closing_date_closes_a_ticket_unless_it_was_reopened(book):
     assert [ticket.id for ticket in book["acme"].open_tickets] == ["2"]
 
 
+@pytest.mark.parametrize(
+    ("status", "is_open"),
+    [("Closed - no response", False), ("Auto-resolved", False), ("Not resolved", True)],
+)
+def test_a_status_is_read_by_its_first_word(book, status, is_open):
+    book.load(accounts=CLEAN, tickets=f"id,account_id,created_at,status\n1,acme,2026-01-01,{status}\n")
+    assert book["acme"].tickets[0].is_open is is_open
+
+
+def test_ids_saved_with_a_decimal_point_are_the_same_ids(book):
+    book.load(accounts="account_id\n7\n", tickets="id,account_id,created_at\n1,7,2026-01-01\n")
+    book.load(accounts="account_id\n7.0\n", tickets="id,account_id,created_at\n1.0,7.0,2026-01-01\n")
+    assert (len(book.listed()), [ticket.id for ticket in book["7"].tickets]) == (1, ["1"])
+
+
+def test_a_weekday_does_not_decide_the_order_of_day_and_month(book):
+    with pytest.raises(BadInput, match="day first or month first"):
+        book.load(accounts="account_id,renewal\na,Tue 03/11/2026\n")
+    book.load(accounts="account_id,renewal,churned_at\na,Tue 03/11/2026,9999-12-31\nb,Wed 25/11/2026,\n")
+    assert (book["a"].account.renewal_date, book["a"].account.cancels_on) == (date(2026, 11, 3), None)
+
+
+@pytest.mark.parametrize(
+    ("text", "zone"),
+    [
+        ("EST", "America/New_York"),
+        ("Central Time (US & Canada)", "America/Chicago"),
+        ("(GMT+01:00) Central European Standard Time (Europe/Paris)", "Europe/Paris"),
+    ],
+)
+def test_time_zones_as_a_crm_names_them(text, zone):
+    assert values.parse_timezone(text) == zone
+
+
 def test_limits_and_unreadable_files_are_refused(book, monkeypatch):
     folder = book.new_folder()
     (folder / "accounts.xlsx").write_text(CLEAN)
@@ -287,7 +321,15 @@ def test_limits_and_unreadable_files_are_refused(book, monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "number"),
-    [("6,800", 6800), ("1,23,456.5", 123456.5), ("CHF 6'800.-", 6800), ("0,500", 0.5), ("(12.50)", -12.5), (".5", 0.5)],
+    [
+        ("6,800", 6800),
+        ("1,23,456.5", 123456.5),
+        ("CHF 6'800.-", 6800),
+        ("0,500", 0.5),
+        ("(12.50)", -12.5),
+        (".5", 0.5),
+        ("$ -", 0),
+    ],
 )
 def test_amounts(text, number):
     assert values.parse_number(text, None, signed=True) == number

@@ -131,6 +131,41 @@ def test_an_email_does_not_go_to_a_former_contact(team, sandbox):
     assert not sandbox.resend.emails
 
 
+def test_an_email_does_not_go_to_a_customer_who_left_while_the_plan_waited(team, sandbox):
+    task = team.rescue("evergreen")
+    team.change("evergreen", churned_at="2027-03-10")
+    assert fired(team.approve(task))["CUSTOMER_LEFT"] == "block"
+    assert not sandbox.resend.emails
+
+
+def test_a_leaving_date_that_is_still_ahead_is_a_scheduled_cancellation(team, sandbox):
+    team.change("granite", churned_at="2027-03-28")
+    team.approve(team.rescue("granite"))
+    assert [email["subject"] for email in sandbox.resend.emails] == ["Before your subscription ends on 28 March"]
+
+
+@pytest.mark.parametrize(
+    ("account", "file", "before", "after", "reason"),
+    [
+        ("driftwood", "invoices.csv", ",failed", ",paid", "INV-2004 is no longer unpaid"),
+        ("acme", "tickets.csv", ",open", ",closed", "SUP-101 is no longer open"),
+    ],
+)
+def test_an_email_about_what_has_been_settled_goes_back_to_a_person(
+    team, sandbox, account, file, before, after, reason
+):
+    task, path = team.rescue(account), team.folder / file
+    review.approve(team.context, task["id"], "dana")
+    path.write_text(path.read_text().replace(before, after))
+    team.change(account)
+
+    asked_again = team.run(task)
+
+    assert (asked_again["state"], len(sandbox.resend.emails)) == ("gate_pending", 0)
+    assert reason in asked_again["reason"]
+    assert email_status(team.approve(task)) == "verified"
+
+
 def test_one_notice_shows_the_email_and_no_more_follow(team, sandbox):
     task = team.rescue("evergreen", actions=EMAIL)
     team.rescue("evergreen")

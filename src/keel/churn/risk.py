@@ -79,8 +79,8 @@ def _payments(invoices: Sequence[Invoice], account: Account, today: date) -> Ite
 
 
 def _contract(account: Account, today: date) -> Iterator[Reason]:
-    if leaves_on := account.cancels_on or account.churned_at:
-        yield Reason("cancellation", HIGH_RISK, f"Cancellation scheduled for {leaves_on}")
+    if account.cancels_on:
+        yield Reason("cancellation", HIGH_RISK, f"Cancellation scheduled for {account.cancels_on}")
     if account.renewal_date is None or account.renews_monthly:
         return
     days = (account.renewal_date - today).days

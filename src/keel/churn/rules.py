@@ -88,6 +88,35 @@ def recipient_changed(facts: Facts, plan: Plan) -> Verdict | None:
 
 
 @rule
+def customer_left(facts: Facts, plan: Plan) -> Verdict | None:
+    account = facts.snapshot.account
+    if not account.has_left(facts.snapshot.as_of):
+        return None
+    reason = f"{account.name} left on {account.churned_at}, and a save play writes only to customers."
+    return Verdict(Effect.BLOCK, reason, _outreach(plan), (key("account", account.id),))
+
+
+@rule
+def settled_since_planning(facts: Facts, plan: Plan) -> Verdict | None:
+    """An apology for a fault that is fixed, or a reminder of a bill that is paid, should not go out unread."""
+    then, now = plan.details.get("snapshot"), facts.snapshot
+    if not then:
+        return None
+    cause, unpaid = then["diagnosis"]["cause"], {invoice.id for invoice in now.unpaid_invoices}
+    settled = {
+        key("invoice", invoice["id"]): f"invoice {invoice['id']} is no longer unpaid"
+        for invoice in then["invoices"]
+        if invoice["problem"] and invoice["id"] not in unpaid
+    }
+    if cause and all(ticket.id != cause for ticket in now.open_tickets):
+        settled[key("ticket", cause)] = f"{ticket_name(cause)} is no longer open"
+    if not settled:
+        return None
+    reason = f"The email may be out of date: {listed(list(settled.values()))}."
+    return Verdict(Effect.REQUIRE_APPROVAL, reason, _outreach(plan), tuple(settled))
+
+
+@rule
 def tickets_unreadable(facts: Facts, plan: Plan) -> Verdict | None:
     if not facts.linear_failure:
         return None
@@ -144,6 +173,8 @@ RULES = (
     open_escalation,
     contact_frequency,
     recipient_changed,
+    customer_left,
+    settled_since_planning,
     tickets_unreadable,
     enterprise_approval,
     customer_contact_approval,
@@ -154,7 +185,8 @@ RULES = (
 def bars_outreach(facts: Facts) -> bool:
     """Whether the customer may not be written to at present, by Keel or by hand."""
     any_plan = Plan((), "", "")
-    return any(each.check(facts, any_plan) for each in (do_not_contact, open_escalation, contact_frequency))
+    barring = (do_not_contact, open_escalation, contact_frequency, customer_left)
+    return any(each.check(facts, any_plan) for each in barring)
 
 
 def _outreach(plan: Plan) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 """From records to a diagnosis and a risk score, many accounts at a time."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -45,6 +45,8 @@ class Assessor:
         rows = zip(_counts(recent), _counts(adjusted), has_usage, weeks.days[:, -1].tolist(), strict=True)
         for dossier, decline, (seats, fair_seats, known, last_day) in zip(dossiers, declines, rows, strict=True):
             account = dossier.account
+            if account.churned_at and not account.has_left(self.as_of):
+                account = replace(account, cancels_on=account.cancels_on or account.churned_at, churned_at=None)
             mrr_usd = self.settings.to_usd(account.mrr, account.currency)
             diagnosis = diagnose(decline, dossier.tickets, self.classifier, self.baseline.season.dip, has_usage=known)
             signals = Signals(

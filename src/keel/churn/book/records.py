@@ -12,12 +12,13 @@ IMPORTED = "import"
 
 RESTRICTION = re.compile(
     r"\b(do ?not|don ?t|never|no|stop) ?(contact|e ?mail|mail|outreach|reach ?out|call|message|disturb|solicit|market)"
-    r"|do ?not ?contact|(legal|litigation) ?hold|\bdnc\b|\bopt(ed)? ?out|\bunsubscribe|\bsuppress"
+    r"|do ?not ?contact|(legal|litigation) ?hold|\bd ?n ?c\b|\bopt(ed)? ?out|\bunsubscribe|\bsuppress"
 )
 ESCALATION = re.compile(r"(?<!\bde )(?<!\bnot )(?<!\bno )(?<!\bnon )\bescalat")
-CLOSED_STATUSES = frozenset(
-    {"closed", "resolved", "solved", "done", "completed", "complete", "fixed", "released", "canceled", "cancelled"}
-    | {"duplicate", "merged", "archived", "deleted", "rejected", "declined", "spam", "wontfix", "won t fix", "won t do"}
+# Matches the beginning of a status: "Closed - no response" is closed, and "Not resolved" is open.
+CLOSED = re.compile(
+    r"(auto ?)?(closed|(re)?solved|done|completed?|fixed|released|shipped|cancell?ed|duplicate|merged|archived|deleted"
+    r"|rejected|declined|spam|won ?t ?(fix|do))\b"
 )
 REOPENED_STATUSES = frozenset({"open", "reopened", "re opened", "new", "in progress", "pending", "escalated"})
 FAILED_STATUSES = frozenset({"failed", "payment failed", "declined", "uncollectible", "written off"})
@@ -69,7 +70,7 @@ class Account(Record):
     renews_monthly: bool = False
     """Then `renewal_date` is only the next bill, which is always near and so is no sign of risk."""
     cancels_on: date | None = None
-    """When a scheduled cancellation takes effect."""
+    """When a scheduled cancellation takes effect. An assessment fills it in from a future `churned_at`."""
     cancellation_reason: str | None = None
     last_contacted: date | None = None
     stripe_customer_id: str | None = None
@@ -115,7 +116,7 @@ class Ticket(Record):
     def is_open(self) -> bool:
         status = words(self.status)
         # A reopened ticket often keeps the date on which it was first closed.
-        return status in REOPENED_STATUSES if self.closed_at else status not in CLOSED_STATUSES
+        return status in REOPENED_STATUSES if self.closed_at else not CLOSED.match(status)
 
     @property
     def is_escalation(self) -> bool:

@@ -28,8 +28,9 @@ class KnownAccounts:
         self._names = names
 
     def find(self, text: str) -> str | None:
-        if text in self._names:
-            return text
+        for account_id in (text, values.without_point(text)):
+            if account_id in self._names:
+                return account_id
         exact, plain, short = self._spellings
         # Either side may leave out an ending such as Inc, but Acme Inc is not Acme GmbH.
         name = plain_name(text)

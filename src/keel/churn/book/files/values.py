@@ -11,8 +11,12 @@ from keel.churn.book.files.limits import MAX_ID_LENGTH, MAX_NUMBER
 
 NOTHING = frozenset({"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "unknown", "tbd", "?"})
 NUMERIC_DATE = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?:[ ,T].*)?")
+WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+", re.IGNORECASE)
+# Databases write these where a date is compulsory and there is none.
+NO_DATE = re.compile(r"never|0000-00-00.*|9999-12-31.*|(12.31|31.12).9999.*", re.IGNORECASE)
 SPREADSHEET_EPOCH = date(1899, 12, 30)
 AMOUNT = re.compile(r"([^\d.,]*)([\d.,][\d.,' ]*?(?:[eE][+-]?\d{1,2})?)(?:[.,]-)? ?([^\d.,]*)")
+ACCOUNTING_ZERO = re.compile(r"[$€£] *-|- *[$€£]")
 SYMBOLS = {"€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "₩": "KRW", "₪": "ILS", "US$": "USD", "R$": "BRL"}
 SYMBOLS |= {"C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "NZ$": "NZD", "S$": "SGD", "HK$": "HKD"}
 EMAIL = re.compile(r"(?:mailto:|[^<>@]*<)?([^\s@<>,;:]+@[^\s@<>,;]+\.[^\s@<>,;]+)>?")
@@ -36,7 +40,12 @@ def parse_id(text: str) -> str:
         raise BadValue("which is not an id", f"Use one line of at most {MAX_ID_LENGTH} characters.")
     if re.fullmatch(r"\d[.,]\d+E\+\d+", text):
         raise BadValue("a long number that a spreadsheet has rounded", "Export it again with the column as text.")
-    return text
+    return without_point(text)
+
+
+def without_point(text: str) -> str:
+    """Some tools save the id 1001 as 1001.0."""
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
 
 def parse_list(text: str) -> tuple[str, ...]:
@@ -48,8 +57,8 @@ def parse_email(text: str) -> str | None:
     """The address, or the first of several."""
     if is_nothing(text):
         return None
-    if match := EMAIL.fullmatch(text) or EMAIL.fullmatch(re.split(r"[;,|]", text)[0].strip()):
-        return match[1]
+    if match := EMAIL.fullmatch(text) or EMAIL.fullmatch(re.split(r"[;,|\n]| / ", text)[0].strip()):
+        return match[1].rstrip(".")
     raise BadValue("which is not an email address", "Correct it, or leave the cell empty.")
 
 
@@ -60,7 +69,10 @@ def parse_domain(text: str) -> str | None:
 def parse_timezone(text: str) -> str | None:
     if is_nothing(text):
         return None
-    name = text.casefold().replace(" ", "_")
+    # A CRM's menu says "(GMT-08:00) Pacific Standard Time (America/Los_Angeles)".
+    named = re.search(r"\((\w+/[\w/-]+)\)", text)
+    name = (named[1] if named else re.sub(r"\(.*?\)", "", text).strip() or text).casefold().replace(" ", "_")
+    name = re.sub(r"(_standard|_daylight)?_time$", "", name)
     # The Etc zones count hours westwards, so their sign is the opposite of the usual one.
     if offset := re.fullmatch(r"(?:utc|gmt)?([+-])0?(\d{1,2})(?::?00)?", name):
         name = f"etc/gmt{'-' if offset[1] == '+' else '+'}{offset[2]}"
@@ -71,7 +83,12 @@ def parse_timezone(text: str) -> str | None:
 
 @cache
 def _zones() -> dict[str, str]:
-    american = {"et edt": "New_York", "ct cst cdt": "Chicago", "mt mdt": "Denver", "pt pst pdt": "Los_Angeles"}
+    american = {
+        "et est edt eastern": "New_York",
+        "ct cst cdt central": "Chicago",
+        "mt mdt mountain": "Denver",
+        "pt pst pdt pacific": "Los_Angeles",
+    }
     short = {name: f"America/{city}" for names, city in american.items() for name in names.split()}
     return {zone.casefold(): zone for zone in available_timezones()} | short
 
@@ -92,12 +109,16 @@ def currency_of(unit: str) -> str | None:
 
 def date_orders(texts: Iterable[str]) -> set[str]:
     """Which orders these dates prove: 25/12/2026 can only be day first."""
-    pairs = [(int(match[1]), int(match[3])) for match in map(NUMERIC_DATE.fullmatch, texts) if match]
+    pairs = [(int(match[1]), int(match[3])) for match in map(_numeric_date, texts) if match]
     return {"dmy" if first > 12 else "mdy" for first, second in pairs if (first > 12) != (second > 12)}
 
 
+def _numeric_date(text: str) -> re.Match[str] | None:
+    return NUMERIC_DATE.fullmatch(WEEKDAY.sub("", text))
+
+
 def parse_date(text: str, order: str | None) -> date | None:
-    if is_nothing(text) or text.casefold() == "never":
+    if is_nothing(text) or NO_DATE.fullmatch(text):
         return None
     try:
         day = _read_date(unicodedata.normalize("NFKC", text).lstrip("'"), order)
@@ -118,7 +139,7 @@ def is_date(text: str) -> bool:
 def _read_date(text: str, order: str | None) -> date:
     if re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d.*)?|\d{8}", text):
         return date.fromisoformat(text[:10])
-    if match := NUMERIC_DATE.fullmatch(text):
+    if match := _numeric_date(text):
         first, second, year = int(match[1]), int(match[3]), int(match[4])
         # No country writes the month first with dots.
         order = order or next(iter(date_orders([text])), "dmy" if match[2] == "." or first == second else None)
@@ -145,7 +166,8 @@ def _read_worded_date(text: str) -> date:
 
 def split_amount(text: str) -> tuple[str, str, bool]:
     """The digits, the currency sign or code beside them, and whether the amount is negative."""
-    match = AMOUNT.fullmatch(unicodedata.normalize("NFKC", text).replace("’", "'").replace("−", "-").lstrip("'"))
+    text = unicodedata.normalize("NFKC", text).replace("’", "'").replace("−", "-").lstrip("'")
+    match = AMOUNT.fullmatch(text.replace("-", "0") if ACCOUNTING_ZERO.fullmatch(text) else text)
     around = match[1] + match[3] if match else ""
     unit = re.sub(r"[-+()]|/ ?mo(nth)?$", "", around).strip()
     if not match or not (unit in ("", "$") or currency_of(unit)):
