@@ -52,8 +52,8 @@ class Classifier:
         for label in labels:
             if words(label) in self._by_label:
                 return self._by_label[words(label)]
-        headlines = [re.sub(vocabulary.DENIED, "", words(text)) for text in (*labels, title)]
-        for texts in (headlines, [re.sub(vocabulary.DENIED, "", words(description))]):
+        headlines = [_telling_words(text) for text in (*labels, title)]
+        for texts in (headlines, [_telling_words(description)]):
             for table in (self._custom, self._symptoms, self._topics):
                 for text in filter(None, texts):
                     for name, pattern in table:
@@ -76,6 +76,12 @@ def load_classifier(path: str | None) -> Classifier:
     except (OSError, ValueError) as error:
         cause = str(error)
     raise KeelError(f"Cannot use KEEL_FAULT_CLASSES_FILE ({path}): {cause}", fix=fix)
+
+
+def _telling_words(text: str) -> str:
+    plain = re.sub(vocabulary.DENIED, "", words(text))
+    elsewhere = re.sub(vocabulary.MERE_PLACE, "", plain)
+    return plain if elsewhere != plain and re.search(vocabulary.TROUBLE, plain) else elsewhere
 
 
 def _compile(table: Iterable[tuple[str, str]]) -> Table:

@@ -1,7 +1,7 @@
 """How people describe each class of fault. Patterns match whole words of lower-case text without punctuation.
 
-A symptom says what goes wrong, and a topic only where. So "typo on the login page" is cosmetic, and "login page"
-alone is about sign-in. Within each table the first match wins.
+A symptom says what goes wrong, and a topic only where. So "typo in the SSO guide" is cosmetic, and "SSO" alone is
+about sign-in. Within each table the first match wins.
 """
 
 SEVERITIES = {
@@ -17,7 +17,10 @@ SEVERITIES = {
 }
 
 _FEW = r"(\w+ ){0,3}"
-_CANNOT = r"(can ?not|can ?t|could ?n ?t|could not|unable to|no longer|not able to|fail(s|ed|ing)? to|won ?t|will not)"
+_CANNOT = (
+    r"(can ?not|can ?t|could ?n ?t|could not|unable to|no longer|(not|won ?t) (be |being )?able to|fail(s|ed|ing)? to"
+    r"|won ?t|will not)"
+)
 _NOBODY = r"(nobody|no ?one|none of (\w+ ){1,3}?)\s?(can|could|is able to)"
 _SIGN_IN = r"(log(s|ged|ging)? ?(in|on|into)s?|sign(s|ed|ing)? ?(in|on|into)s?)"
 _PRODUCT = (
@@ -25,12 +28,16 @@ _PRODUCT = (
     r"|everything|instance|tenant|backend|console|client|environment|database|cluster|region|tool)s?"
 )
 _EVERYONE = (
-    r"(every ?(one|body)|all (of )?(our |the )?(users|staff|employees|seats|requests)|(whole|entire) \w+|\w+ wide)"
+    r"(every ?(one|body| user)|all (of )?(our |the )?(users|staff|employees|seats|requests)|(whole|entire) \w+"
+    r"|\w+ wide)"
 )
 _EVERYWHERE = r"((every|all|any) (\w+ )?(screen|page|request|call|device|browser|attempt)s?|everywhere)"
 _FAILS = (
     rf"({_CANNOT}|fail\w*|errors?|broken?|breaks|reject\w*|refus\w*|denied|blocked|stuck|dead|exceptions?"
     r"|(not|stopped|never|(does|do|is) ?n ?t) (work|sav|open|send|arriv|respond|updat|run)\w*)"
+)
+_WITHDRAWN = (
+    r"((is|are|was|were|has|have|been|got) )*(suspended|disabled|deactivated|revoked|blocked|expired|not found)"
 )
 _DURATION = r"(\d+|half an?|an?|one|two|three|five|ten|several|many) ?(s|secs?|seconds?|mins?|minutes?|hours?)"
 
@@ -41,7 +48,9 @@ SYMPTOMS = (
         r"|blurr\w+|fuzzy|pixelated|clipped|overlap\w*|fonts?|padding|spacing|kerning|capitali[sz]\w+|punctuation"
         r"|white ?space|(label|text|caption|heading)s? (\w+ )?(truncated|cut off)"
         r"|favicon|pixels?|(wrong|different) (colou?r|shade|icon)|looks? (odd|off|ugly|dated|stretched)|visual glitch"
-        r"|(low|poor|no) contrast|(lower|upper) ?case|plurals?|apostrophes?|wrong way|upside down|blank lines?",
+        r"|(low|poor|no) contrast|(lower|upper) ?case|plurals?|apostrophes?|wrong way|upside down|blank lines?"
+        r"|stretched|squashed|cropped|(trailing|extra|double|missing|stray) (space|comma|full stop|period|dot)s?"
+        r"|(old|outdated|stale|wrong) (\w+ )?(brand\w*|screenshot|copyright|logo|image|illustration)s?",
     ),
     (
         "request",
@@ -53,10 +62,11 @@ SYMPTOMS = (
     (
         "sign_in",
         rf"({_CANNOT}|{_NOBODY}) {_FEW}({_SIGN_IN}|authenticate|get (in|into|past|to|back in))"
-        rf"|{_CANNOT} access ((the|our|their|my|any) )?({_PRODUCT}|accounts?|anything)"
+        rf"|{_CANNOT} access ((the|an?|our|their|his|her|my|any) )?({_PRODUCT}|accounts?|anything)"
         rf"|({_SIGN_IN}|sso|saml|authentication) {_FEW}(fail\w*|broken|loops?|errors?|down|rejected|refused|blocked)"
         r"|lock(s|ed|ing)? (\w+ ){0,2}out|lock ?outs?|(logged|signed|kicked|booted|thrown|shut) out"
-        r"|accounts? (\w+ )?locked"
+        rf"|accounts? (\w+ )?locked|(access|account|user|tenant|org|workspace|licen[cs]e)s? {_WITHDRAWN}"
+        r"|(get|gets|getting|are|being) (kicked|booted)"
         r"|(back|returns?|bounce[sd]?) to the (\w+ ){0,2}(form|log ?in|sign ?in)|redirect loops?",
     ),
     (
@@ -68,6 +78,7 @@ SYMPTOMS = (
         rf"|(errors?|50\ds?|went wrong) (on|for) {_EVERYWHERE}"
         r"|bad gateway|gateway (errors?|time ?outs?)|maintenance (page|mode|screen)"
         r"|unreachable|(white|blank|black|gr[ae]y) (screen|page|window)s?"
+        rf"|stuck (on|at) {_FEW}(screen|splash)|{_CANNOT} (use|open|load|do) ((the|our) {_PRODUCT}|any\w*)"
         rf"|{_PRODUCT} (\w+ )?(crash\w*|quits|dies|shuts down|force clos\w+|closes|exits)"
         r"|crash\w* (on|at|during) (launch|start\w*|open\w*|boot|load)"
         rf"|{_PRODUCT} ({_CANNOT}|does ?n ?t|does not|never) (load|start|open|launch|boot)s?"
@@ -80,14 +91,15 @@ SYMPTOMS = (
     ),
     (
         "performance",
-        r"slow(s|ed|er|ly|ness|ing|downs?)?|sluggish\w*|lag(s|gy|ging)?|latency|tim(e|es|ed|ing) ?outs?"
+        r"slow(s|ed|er|ly|ness|ing|downs?)?(?! motion)|sluggish\w*|lag(s|gy|ging)?|latency|tim(e|es|ed|ing) ?outs?"
         r"|performance|perf"
         rf"|(take|takes|took|taking|needs?|waits?|waiting|loads? in|runs? for)"
         rf" {_FEW}({_DURATION}|forever|ages?|long|longer|minutes|hours)"
         rf"|{_DURATION} to (load|open|save|render|respond|appear|run|finish|generate)"
         r"|(load|loading|response|wait) times?|bog(s|ged)? down|(cpu|memory) (\w+ )?(max|spik|peg)\w+"
         r"|hang(s|ing)?|freez(e|es|ing)|frozen|unresponsive|crawl(s|ing)|spins|spinning|stall(s|ed|ing)?|stutter\w*"
-        r"|grind(s|ing)|glacial\w*|degrad\w+|high (cpu|memory)|memory leak|stuck loading|never finish\w*",
+        r"|grind(s|ing)|glacial\w*|degrad\w+|high (cpu|memory)|memory leak|stuck loading|never finish\w*"
+        r"|(lock|seize)s? up|chok(e|es|ing)|(long|frequent) (pause|wait)s?|keep up|barely usable|snail\w*",
     ),
 )
 
@@ -96,7 +108,8 @@ TOPICS = (
         "cosmetic",
         r"icons?|logos?|colou?r(s|ed)?|tool ?tips?|dark mode|theme|footer|avatars?|margins?|borders?|wording|layout"
         r"|css|styl(e|es|ing)|alignment|contrast|placeholder|emojis?|animation|polish|banner|shadow|underline\w*|bold"
-        r"|badges?|legend|captions?|headings?|thumbnails?|gradient|corners?|scroll ?bars?|italics?|translat\w+",
+        r"|badges?|legend|captions?|headings?|thumbnails?|gradient|corners?|scroll ?bars?|italics?|translat\w+"
+        r"|copyright|illustrations?|branding|background (image|picture)s?|help (link|text)s?|hints?",
     ),
     (
         "sign_in",
@@ -142,7 +155,7 @@ TOPICS = (
         "cosmetic",
         r"buttons?|menus?|nav ?bar|side ?bar|tool ?bar|headers?|bread ?crumbs?|drop ?downs?|check ?box(es)?|toggles?"
         r"|modal|pop ?ups?|toasts?|cursor|hover|arrows?|photos?|pictures?|images?|text|titles?|words?|letters?|symbols?"
-        r"|gaps?|width|height|indent\w*|rounded|shad(e|es|ing)|highlight\w*|backgrounds?|alphabetical\w*|copyright"
+        r"|gaps?|width|height|indent\w*|rounded|shad(e|es|ing)|highlight\w*|backgrounds?|alphabetical\w*"
         r"|blue|green|red|gr[ae]y|yellow|orange|purple|pink|tiny|ugly|odd(ly)?|a (bit|little)",
     ),
     ("performance", r"load(s|ing)?|wait(s|ing)?|minutes?|hours|seconds|pace|jerky|choppy|jank\w*|trickl\w+|buffering"),
@@ -151,3 +164,9 @@ TOPICS = (
 
 DENIED = r"\b(not|no|isn t|is not) (an? )?(outage|downtime|slow|crash\w*|urgent)\b"
 """Wording that says what the fault is not."""
+MERE_PLACE = rf"\b({_SIGN_IN}|sso|password) (?=(page|screen|form|settings)s?\b)"
+"""Much that happens on the login page has nothing to do with getting in, so it counts only beside `TROUBLE`."""
+TROUBLE = (
+    rf"\b({_FAILS}|{_EVERYONE}|{_NOBODY}|issues?|problems?|trouble|loop\w*|blank|nothing|crash\w*|down|unavailable"
+    r"|keeps?|back|bounc\w+|return\w*|redirect\w*|reload\w*|not|(does|is) ?n ?t|[45]\d\d)\b"
+)
