@@ -162,6 +162,47 @@ def test_captions_and_folded_sections_are_the_page(read, site, markup):
     assert "The toll ended in 1960." in read(site.add("/page", html(body=body))).text
 
 
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ('<p>It opened on <time datetime="1931-05-04">4 May 1931</time>.</p>', "It opened on 4 May 1931."),
+        ('<p>It opened in 1931<sup><a href="#n">4</a></sup> at last.</p>', "It opened in 1931 at last."),
+        ("<p>It opened in<del> 1932</del> 1931.</p>", "It opened in 1931."),
+        ("<p>It holds 10<sup>3</sup> people.</p>", "It holds 10^3 people."),
+        ("<div>It opened\nin\r\n<b>1931</b>.</div>", "It opened in 1931."),
+        ('<p>It opened in <a href="/1931">1931</a>.</p>', "It opened in 1931."),
+        ("<pre>It opened\nin 1931.\x0c</pre>", "It opened in 1931."),
+    ],
+)
+def test_a_sentence_is_read_as_a_reader_sees_it(read, site, markup, text):
+    assert read(site.add("/page", html(body=markup))).text == text
+
+
+@pytest.mark.parametrize(
+    ("head", "title", "name"),
+    [
+        ("<title>Arches | Arle Gazette</title>", "Arches", "Arle Gazette"),
+        ("<title>Arches - a history</title>", "Arches - a history", None),
+        ('<title>Gazette | Arches</title><meta property="og:site_name" content="Gazette">', "Arches", "Gazette"),
+        (
+            '<title>Arches</title><meta property="og:title" content="Gazette">'
+            '<meta property="og:site_name" content="Gazette">',
+            "Arches",
+            "Gazette",
+        ),
+        (
+            '<title>Arches - Gazette</title><script type="application/ld+json">'
+            '{"@type": "WebSite", "name": "Gazette", "publisher": {"name": "Press Ltd"}}</script>',
+            "Arches",
+            "Gazette",
+        ),
+    ],
+)
+def test_the_sites_name_is_given_apart_from_the_title(read, site, head, title, name):
+    page = read(site.add("/page", html(head, f"<h1>Arches</h1><p>{TEXT}</p>")))
+    assert (page.title, page.site) == (title, name)
+
+
 def test_metadata_comes_from_linked_data(read, site):
     article = {
         "@type": "NewsArticle",
@@ -192,7 +233,8 @@ def test_metadata_comes_from_a_journals_tags(read, site):
 @pytest.mark.parametrize(
     ("given", "date"),
     [("2019", "2019"), ("2019/5", "2019-05"), ("May 2019", "2019-05"), ("4 May 2019", "2019-05-04"),
-     ("01/02/2019", None), ("2019-13-45", None), ("0001-01-01T00:00:00", None), ("", None)],
+     ("01/02/2019", None), ("2019-13-45", None), ("0001-01-01T00:00:00", None), ("", None),
+     ("1970-01-01T00:00:00Z", None)],
 )  # fmt: skip
 def test_a_date_is_as_exact_as_the_page_gives_it(read, site, given, date):
     assert read(site.add("/page", html(f'<title>A</title><meta name="date" content="{given}">'))).date == date
