@@ -25,3 +25,12 @@ def test_discover_names_a_403(desk, keel):
     done = keel("discover", check=False, **desk.env)
     assert done.returncode == 1
     assert "HTTP 403" in done.stderr
+
+
+def test_with_no_search_each_command_points_to_cite(desk, keel):
+    keel.env |= desk.env | {"KEEL_WEB_SEARCH_API_KEY": ""}
+    desk.wiki.edit(desk.title, CLAIM + "{{cn}}")
+    listed = keel("discover", "--page", desk.title).stdout
+    task = listed.split()[0]
+    assert f"Next: keel cite {task} URL" in listed and "keel run" not in listed
+    assert f"Next: keel cite {task} URL" in keel("cite", task, desk.source("The mill closed in 1959.")).stdout

@@ -40,6 +40,9 @@ def cite_all(text):
         "{{cn|reason=See {{tl|x}}|date=May 2020}}",
         "{{Citation needed\n | date = May 2020\n | reason = Was {{cn}} before\n}}",
         "{{ cn <!-- }} --> }}",
+        "{{cn|reason={{{1|why}}}}}",
+        "{{cn\u200e|date=May 2020}}",
+        "{{:Template:Cn}}",
     ],
 )
 def test_the_whole_tag_is_replaced_under_any_name(tag):
@@ -95,6 +98,12 @@ def test_the_whole_tag_is_replaced_under_any_name(tag):
         ("{|\n! Opened by the king{{cn}}!! B\n|}", "Opened by the king", None),
         ("[[File:A.jpg|thumb|200px|alt=A view|The [[bridge]] in 1931{{cn}}]]", "The bridge in 1931", None),
         ("<gallery>\nA.jpg|The [[arch|bridge]] in 1931{{cn}}\n</gallery>", "The bridge in 1931", None),
+        ("It opened in 1931{{cn}}...or so.", "It opened in 1931...or so.", None),
+        ("Its song reached no. 5 in Wales.{{cn}}", "Its song reached no. 5 in Wales.", None),
+        ("It holds 10<sup>3</sup> or 2{{e|3}} cars.{{cn}}", "It holds 10^3 or 2×10^3 cars.", None),
+        ("{{ship|HMS|Arle|1765|6}} paid {{£|30}}.{{cn}}", "HMS Arle paid £30.", None),
+        ("{{Infobox person|height={{height|m=1.80}}{{cn}}}}", "Height: 1.80 m", None),
+        ("{|\n! Prize !! Result\n|-\n| Arch Medal || {{won}}{{cn}}\n|}", "Arch Medal, Result: Won", None),
         ("It is red.{{efn|It opened in 1931.{{cn}}}} It is tall.", OPENED, None),
     ],
 )
@@ -113,6 +122,7 @@ def test_the_claim_reads_well_and_only_the_tag_changes(text, claim, edited):
         '<syntaxhighlight lang="text">A.{{cn}}</syntaxhighlight>',
         "A.{{CNN|x}}{{CN Tower}}{{FACT}}",
         "A.{{cn",
+        "A.{{{cn}}}",
     ],
 )
 def test_what_is_not_a_tag_is_ignored(text):

@@ -62,9 +62,10 @@ def test_the_reviewer_sees_all_that_the_decision_needs(desk):
     assert flagged == ["Unknown.", "Living", "Medical:"]
 
 
-def test_amended_fields_are_rendered_again_and_escaped(desk):
+@pytest.mark.parametrize("date", ["2001-02-03", "3 February 2001", "February 3, 2001"])
+def test_amended_fields_are_rendered_again_and_escaped(desk, date):
     [task] = desk.drafted("{{Use mdy dates}}\n" + BRIDGE)
-    review.approve(desk.context, task, "Ada", edits={0: {"source_title": "Spans | }}", "date": "2001-02-03"}})
+    review.approve(desk.context, task, "Ada", edits={0: {"source_title": "Spans | }}", "date": date}})
     desk.run()
     assert "|date=February 3, 2001 |title=Spans &#124; &#125;&#125; |" in desk.wiki.text(desk.title)
 
@@ -98,6 +99,24 @@ def test_one_source_can_state_neighbouring_claims_word_for_word(desk):
     desk.source(f"{CLAIM}\n{toll}")
     desk.run()
     assert [desk.show(task)["state"] for task in tasks] == ["gate_pending", "gate_pending"]
+
+
+def test_a_copy_of_the_lead_is_no_source_for_the_infobox_of_a_long_article(desk):
+    lead = "The bridge carries the coast road over the river, and replaced a ferry that had served both villages."
+    later = " ".join(f"Pier {number} stands on rock." for number in range(100))
+    [task] = desk.discover(f"{{{{Infobox bridge|opened=1931{{{{cn}}}}}}}}\n{lead}\n== Piers ==\n{later}")
+    citations.cite(desk.context, task, [desk.source(f"Opened: 1931\n{lead}")], "Ada")
+    assert "copies the article" in desk.outcome(task)
+
+
+def test_the_editor_can_give_a_source_for_each_fact(desk):
+    [task] = desk.discover("The bridge opened in 1931 and was widened in 1964.{{cn}}")
+    urls = [desk.source("The bridge opened in 1931."), desk.source("The bridge was widened in 1964.")]
+    with pytest.raises(BadInput, match="at most 5"):
+        citations.cite(desk.context, task, [f"{urls[0]}?page={number}" for number in range(6)], "Ada")
+    citations.cite(desk.context, task, [*urls, urls[0]], "Ada")
+    assert desk.outcome(task).startswith("gate_pending")
+    assert [each["url"] for each in desk.show(task)["plan"]["evidence"]] == urls
 
 
 def test_a_news_story_gets_the_news_template(desk):

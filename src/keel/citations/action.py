@@ -10,6 +10,7 @@ from keel.apps.wiki.settings import WikiSettings
 from keel.apps.wiki.writer import save
 from keel.citations.amendments import form_fields
 from keel.citations.claims import Anchor, Article, Claim, Spot, read_article
+from keel.citations.dates import as_iso
 from keel.citations.pages import locate, open_article, require_article
 from keel.citations.rendering import Citation, DateStyle, escape_url
 from keel.citations.splice import Splice, checked_splice, splice_for
@@ -53,7 +54,8 @@ class EditWikiPage(Action):
         values, citations = dict(values), [dict(citation) for citation in values["citations"]]
         for name, (position, field) in form_fields(len(citations)).items():
             if name in values:
-                citations[position][field] = " ".join(values.pop(name).split())
+                text = " ".join(values.pop(name).split())
+                citations[position][field] = as_iso(text) if field == "date" else text
         return values | {"citations": citations}
 
     @property

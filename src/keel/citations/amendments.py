@@ -1,15 +1,13 @@
 """A reviewer's changes to citations, as flat text fields: `date` for the first source, `date_2` for the second."""
 
-import datetime as dt
-import re
 from collections.abc import Sequence
 
+from keel.citations.dates import is_date_by
 from keel.citations.rendering import Citation, escape
 from keel.runtime.errors import BadInput
 
 AMENDABLE = ("source_title", "authors", "date", "site")
 LONGEST_FIELD = 500
-ISO_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?", re.ASCII)
 
 
 def form_fields(sources: int) -> dict[str, tuple[int, str]]:
@@ -25,17 +23,8 @@ def require_citable(citations: Sequence[Citation]) -> None:
             raise BadInput("A journal citation needs the journal's name", fix="Give it as the site.")
         if any(len(getattr(citation, name)) > LONGEST_FIELD for name in ("source_title", "site")):
             raise BadInput(f"A citation's title and site can each hold {LONGEST_FIELD} characters", fix="Shorten it.")
-        if citation.date and not _is_date_by(citation.date, citation.accessed):
+        if citation.date and not is_date_by(citation.date, citation.accessed):
             raise BadInput(
                 f"{citation.date[:40]!r} is not a date on which the source can have been published",
-                fix="Write it as 2021, 2021-06 or 2021-06-12; Keel puts it in the article's format.",
+                fix="Write it as 2021, June 2021, 12 June 2021 or 2021-06-12; Keel puts it in the article's format.",
             )
-
-
-def _is_date_by(text: str, latest: dt.date) -> bool:
-    parts = ISO_DATE.fullmatch(text)
-    try:
-        # The source's own time zone may be a day ahead.
-        return parts is not None and dt.date(*map(int, parts.groups("1"))) <= latest + dt.timedelta(days=1)
-    except ValueError:
-        return False

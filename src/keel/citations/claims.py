@@ -130,9 +130,12 @@ class Article:
         return _labelled(sentence.passage, text)
 
     def surroundings(self, sentence: Sentence, reach: int = 1500) -> str:
-        before = " ".join(each.text for each in self.sentences[: sentence.position])
-        after = " ".join(each.text for each in self.sentences[sentence.position + 1 :])
-        return f"{before[-reach:]} {sentence.text} {after[:reach]}".strip()
+        """Infobox rows, cells and captions are read after the whole text, so this puts them back in their sections."""
+        sections = list(dict.fromkeys(each.passage.section for each in self.sentences))
+        ordered = sorted(self.sentences, key=lambda each: sections.index(each.passage.section))
+        at = ordered.index(sentence)
+        before, after = (" ".join(each.text for each in side) for side in (ordered[:at], ordered[at + 1 :]))
+        return f"{before[-reach:]} {_labelled(sentence.passage, sentence.text)} {after[:reach]}".strip()
 
     def _read(self, passage: Passage, marks: list[Tag | Footnote]) -> None:
         text, offsets = lift_marks(passage.text, len(marks))

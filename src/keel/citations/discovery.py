@@ -28,8 +28,8 @@ class Target(BaseModel):
     site: str
     page_id: int
     anchor: Anchor
-    source_url: str | None = None
-    """The editor's own source, from `keel cite`."""
+    source_urls: list[str] = []
+    """The editor's own sources, from `keel cite`."""
 
 
 def discover(context: Context, search: Search) -> Iterator[Opportunity]:

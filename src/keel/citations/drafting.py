@@ -73,7 +73,7 @@ class Drafting:
             surroundings=setting.surroundings,
             other_claims=setting.other_claims,
             wiki_host=urlsplit(self.wiki.settings.api_base).netloc,
-            url=self.target.source_url,
+            urls=self.target.source_urls,
         )
         found = self._inquire("search sources", partial(search_sources, self.context, question))
         found = self._inquire("verify support", partial(verify_support, self.context, question, found))

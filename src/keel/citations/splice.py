@@ -10,7 +10,7 @@ from keel.citations.claims import Article, Claim, read_article
 from keel.runtime.errors import Refused
 
 # Two exclamation marks part a table's headings.
-PUNCTUATION = re.compile(r"(?:[.,;:?]|!(?!!))+(?!\w)")
+PUNCTUATION = re.compile(r"(?:[.,;:?]|!(?!!))++(?!\w)")
 SPACE_AFTER_WORDS = re.compile(r"(?<=[^\s|=!*#:;])[ \t]+\Z|(?<=\w[!:;])[ \t]+\Z")
 EXCERPT = 160
 

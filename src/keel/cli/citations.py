@@ -12,7 +12,7 @@ from keel.cli.decisions import Person
 
 def cite(
     task: TaskId,
-    url: Annotated[str, typer.Argument(metavar="URL", help="A web page or PDF that supports the claim.")],
+    urls: Annotated[list[str], typer.Argument(metavar="URL...", help="Pages or PDFs that together support the claim.")],
     person: Person = None,
     as_json: AsJson = False,
 ) -> None:
@@ -23,8 +23,8 @@ def cite(
     from keel.service import citations, tasks, work
 
     with open_keel() as context:
-        task_id = citations.cite(context, task, url, person or getpass.getuser())["id"]
-        progress(f"Checking {url}")
+        task_id = citations.cite(context, task, urls, person or getpass.getuser())["id"]
+        progress(f"Checking {' and '.join(urls)}")
         with work.on_engine(context):
             work.run(context, only=[task_id], wait=True)
         checked = tasks.show(context, task_id)
@@ -33,5 +33,7 @@ def cite(
     else:
         render.print_outcome(checked)
         render.print_next_steps([checked])
+        if checked["state"] == "abandoned" and any(url in checked["reason"] for url in urls):
+            render.say(f"\nNext: keel cite {task_id} URL...  (another source, or one for each fact)")
     if checked["state"] == "failed":
         raise typer.Exit(1)

@@ -21,16 +21,19 @@ def discover(
 ) -> None:
     """Find work, and open a task for each piece."""
     from keel.runtime.workflow import Search
-    from keel.service import work
+    from keel.service import citations, work
 
     given = {"tags_per_page": tags_per_page, "pages": pages, "category": category}
     search = Search(limit, {name: value for name, value in given.items() if value}, report=progress)
     with open_keel() as context:
         opened = work.discover(context, workflow, search)
+        needs_sources = workflow == "citations" and not citations.can_search(context)
     if as_json:
         return print_json(opened)
     render.print_tasks(opened)
     render.say(f"Opened {len(opened)} new task{'' if len(opened) == 1 else 's'}.")
+    if opened and needs_sources:
+        return render.say(f"\nNext: keel cite {opened[0]['id']} URL  (no web search is set, so give your own source)")
     return render.print_next_steps(opened)
 
 

@@ -1,7 +1,10 @@
 """What an editor can do with a citation task, beyond deciding on it."""
 
+from collections.abc import Sequence
 from urllib.parse import urlsplit
 
+from keel.apps.search.settings import SearchSettings
+from keel.citations.research.settings import ResearchSettings
 from keel.runtime import gate, repair, tasks, views
 from keel.runtime.context import Context
 from keel.runtime.errors import BadInput
@@ -10,15 +13,24 @@ from keel.runtime.views import Json
 LONGEST_URL = 2000
 
 
-def cite(context: Context, task: str, url: str, person: str) -> Json:
-    """Send a task back to research with the editor's own source, which faces the same checks as any other."""
-    found, url = tasks.get(context, task), url.strip()
+def cite(context: Context, task: str, sources: str | Sequence[str], person: str) -> Json:
+    """Send a task back to research with the editor's own sources, which face the same checks as any other."""
+    found = tasks.get(context, task)
+    urls = list(dict.fromkeys(url.strip() for url in ([sources] if isinstance(sources, str) else sources)))
     if found.workflow != "citations":
         raise BadInput(f"Task {found.id} belongs to the {found.workflow} workflow, which takes no sources")
-    if not _is_web_address(url):
-        raise BadInput(f"{url[:80]!r} is not a web address", fix="Give the whole of it, from https:// on.")
-    repair.start_over(context, found, gate.named(person), f"Checking {url}", found.data | {"source_url": url})
+    for url in urls:
+        if not _is_web_address(url):
+            raise BadInput(f"{url[:80]!r} is not a web address", fix="Give the whole of it, from https:// on.")
+    if len(urls) > (limit := context.config.read(ResearchSettings).candidate_limit):
+        raise BadInput(f"A claim takes at most {limit} sources", fix="Raise KEEL_RESEARCH_CANDIDATE_LIMIT for more.")
+    why = f"Checking {' and '.join(urls)}"
+    repair.start_over(context, found, gate.named(person), why, found.data | {"source_urls": urls})
     return views.detail(context, found.id)
+
+
+def can_search(context: Context) -> bool:
+    return context.config.read(SearchSettings).missing is None
 
 
 def _is_web_address(url: str) -> bool:

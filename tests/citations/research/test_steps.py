@@ -107,6 +107,16 @@ def test_any_other_title_is_kept_as_it_is(research, sandbox, title):
     assert research().sources[0].title == title
 
 
+def test_a_date_still_to_come_is_not_cited(research, sandbox):
+    [source] = research(urls=[sandbox.sites.add("own", "A history", STATED, date="2999-01-01")]).sources
+    assert source.date is None
+
+
+def test_a_page_that_scripts_would_fill_is_unreadable_not_unsupported(research, sandbox):
+    url = sandbox.sites.serve("app", Response.text("<html><head><title>Atlas</title></head><body><div></div></body>"))
+    assert fates(research(urls=[url])) == {"app": "unreadable"}
+
+
 def test_a_page_that_credits_wikipedia_is_circular(research, sandbox):
     sandbox.sites.add("page", "Guide", f"{STATED}\nThis page uses material from the Wikipedia article.")
     assert fates(research()) == {"page": "circular"}
@@ -141,7 +151,7 @@ def test_addresses_are_screened(url, fate):
 def test_a_redirect_does_not_escape_the_deny_list(research, sandbox):
     denied = sandbox.sites.add("denied/page", "A history", STATED)
     short = sandbox.sites.serve("short", Response(302, headers={"Location": denied}))
-    assert fates(research({"KEEL_SOURCE_DENY_LIST": "127.0.0.1/sites/denied"}, url=short)) == {"short": "denied"}
+    assert fates(research({"KEEL_SOURCE_DENY_LIST": "127.0.0.1/sites/denied"}, urls=[short])) == {"short": "denied"}
 
 
 def test_no_more_than_the_limit_are_opened_and_all_at_once(research, sandbox, site):
@@ -186,8 +196,8 @@ def test_a_source_that_never_names_the_subject_is_flagged(research, sandbox):
 
 def test_the_editors_own_source_needs_no_search_and_gets_the_same_checks(research, sandbox):
     keyless = {"KEEL_WEB_SEARCH_API_KEY": ""}
-    assert research(keyless, url=sandbox.sites.add("own", "A history", STATED)).sources
-    assert fates(research(keyless, url=sandbox.sites.add("copy", "Copy", PARAGRAPH))) == {"copy": "circular"}
+    assert research(keyless, urls=[sandbox.sites.add("own", "A history", STATED)]).sources
+    assert fates(research(keyless, urls=[sandbox.sites.add("copy", "Copy", PARAGRAPH)])) == {"copy": "circular"}
     assert sandbox.requests("brave") == []
 
 

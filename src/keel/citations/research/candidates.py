@@ -7,6 +7,7 @@ from itertools import combinations
 from keel.apps.models import Model
 from keel.apps.web.page import Page
 from keel.apps.web.reader import open_page
+from keel.citations.dates import is_date_by
 from keel.citations.research import checks, model_judge, screening
 from keel.citations.research.claim import Claim
 from keel.citations.research.findings import Candidate, Fate, Kind, Opinion, Question, Read, Reliability, Source
@@ -92,16 +93,17 @@ class Examiner:
     def _judged(self, url: str, page: Page, document: Document, opinion: Opinion) -> Candidate:
         if not opinion.quotes:
             return Candidate(url=url, title=page.title, fate="unsupported", reason=opinion.reason)
+        today = self.context.clock.now().date()
         source = Source(
             url=page.url,
             title=page.title,
             authors=page.authors,
-            date=page.date,
+            date=page.date if page.date and is_date_by(page.date, today) else None,
             site=page.site or screening.host_of(page.url),
             kind=_kind(page),
             pdf=page.pdf,
             doi=page.doi,
-            accessed=self.context.clock.now().date(),
+            accessed=today,
             quotes=opinion.quotes,
             names_subject=checks.names_subject(self.claim, document),
         )

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from keel.citations.research.claim import HONORIFICS, MONTHS, UNITS, Claim, Fact
-from keel.citations.research.text import Document, is_number, term, terms
+from keel.citations.research.claim import HONORIFICS, MONTHS, UNITS, VERB, Claim, Fact
+from keel.citations.research.text import Document, is_number, term, terms, words
 
 CLAUSE_END = re.compile(r",\s(?!\d{4})|;\s|\s(?=(?:and|but|after|before|while|when)\s)")
+NO_NEW_ACTOR = re.compile(rf"(?:(?:and|but|it|he|she|they|later|then|finally)\s+)+{VERB}", re.IGNORECASE)
 YEAR = re.compile(r"1\d{3}|20\d\d")
 SUM = re.compile(r"([$£€¥])(\d+(?:[.,]\d+)*)")
+NUMBERED_NAME = re.compile(r"\b([A-Z][a-z]+) ([IVX]{1,5})\b")
 TYPOGRAPHY = str.maketrans("‘’“”–—‐‑", "''\"\"----")
 # Libya and Libyan are one name.
 NAME_PREFIX = 5
@@ -20,7 +22,9 @@ SAME_TOPIC = 0.6
 def objection(claim: Claim, fact: Fact, page: Document) -> str | None:
     return (
         _other_figure(fact, page)
+        or _crossed_figures(fact, page)
         or _other_count(fact, page)
+        or _other_numeral(fact, page)
         or _other_currency(fact, page)
         or _absent(claim, fact, page)
         or _broken_pair(fact, page)
@@ -117,7 +121,7 @@ def _other_figure(fact: Fact, page: Document) -> str | None:
         (len(topic & clause) / len(topic), clause)
         for sentence in page.sentences
         if topic & sentence.vocabulary
-        for clause in _clauses(sentence.text)
+        for clause in _clauses(sentence.text, fact.actor)
     ]
     for figure in fact.figures:
         best = max((share for share, clause in clauses if figure in clause), default=0)
@@ -127,6 +131,29 @@ def _other_figure(fact: Fact, page: Document) -> str | None:
             rivals = [value for value in clause - others if value != figure and _kind(value) == _kind(figure)]
             if closer and rivals and others <= clause:
                 return f"It gives {min(rivals)} where the claim says {figure}"
+    return None
+
+
+def _crossed_figures(fact: Fact, page: Document) -> str | None:
+    """`900 in 2001 and 800 in 2011` has both figures of `900 in 2011`, but each goes with another."""
+    stated = {_kind(figure): figure for figure in fact.figures}
+    if len(fact.figures) != 2 or stated.keys() != {"number", "year"}:
+        return None
+    number, year = stated["number"], stated["year"]
+    clauses = [part for each in page.sentences if {number, year} <= each.vocabulary for part in _clauses(each.text)]
+    if any({number, year} <= clause for clause in clauses):
+        return None
+    rivals = [value for clause in clauses if year in clause for value in clause if _kind(value) == "number"]
+    dated = any(_kind(value) == "year" for clause in clauses if number in clause for value in clause)
+    return f"For {year} it gives {min(rivals)} where the claim says {number}" if rivals and dated else None
+
+
+def _other_numeral(fact: Fact, page: Document) -> str | None:
+    """George V is not George VI."""
+    for name, numeral in NUMBERED_NAME.findall(fact.statement):
+        given = {other for same, other in NUMBERED_NAME.findall(" ".join(words(page.text))) if same == name}
+        if given and numeral not in given and term(name):
+            return f"It gives {name} {min(given)} where the claim says {name} {numeral}"
     return None
 
 
@@ -162,10 +189,12 @@ def _kind(value: str) -> str | None:
     return None
 
 
-def _clauses(sentence: str) -> Iterator[set[str]]:
-    """The sentence cut so that each part has figures of its own."""
+def _clauses(sentence: str, actor: frozenset[str] = frozenset()) -> Iterator[set[str]]:
+    """The sentence cut so that each part has figures of its own. One like `and opened in 1932` is about the actor."""
     current: set[str] = set()
-    for part in map(terms, CLAUSE_END.split(sentence)):
+    implied = actor if actor <= set(terms(sentence)) or NO_NEW_ACTOR.match(sentence) else ()
+    for text in CLAUSE_END.split(sentence):
+        part = [*terms(text), *(implied if NO_NEW_ACTOR.match(text) else ())]
         if (set(map(_kind, current)) & set(map(_kind, part))) - {None}:
             yield current
             current = set()

@@ -15,6 +15,7 @@ JOINT = re.compile(
     r"|,\s+(?=(?:which|who|where|whose|[a-z]{3,}ing)\s)"
     rf"|,?\s+(?:and|but)\s+(?=(?:(?:it|he|she|they|its \w+|the \w+|later|then|also)\s+)?{VERB})"
 )
+PLAIN_OPENING = re.compile(rf"((?:\S+ ){{1,5}}?){VERB}")
 LABELLED = re.compile(r"([^:]{1,120}):\s+(\S.*)")
 # `20 metres (66 ft)` states one fact, and a source need give only the first form.
 CONVERSION = re.compile(
@@ -48,6 +49,12 @@ class Fact:
     @cached_property
     def vocabulary(self) -> frozenset[str]:
         return frozenset(self.terms)
+
+    @cached_property
+    def actor(self) -> frozenset[str]:
+        """Who or what it is about, if it opens with a few words and a verb."""
+        opening = PLAIN_OPENING.match(self.statement)
+        return frozenset(terms(opening[1]) if opening else ()).difference(self.figures)
 
     @cached_property
     def figures(self) -> list[str]:

@@ -11,7 +11,10 @@ OPPOSITES = [frozenset(map(term, group)) for group in english.OPPOSITES]
 DOUBT = re.compile(rf"\b(?:{'|'.join(english.DENIALS)}|not true)\b|^(?:did|does|is|was|were|has)\b.*\?$", re.I)
 NOT_A_NEGATION = re.compile(r"\bnot (?:only|just)\b|\bno\.? ?(?=\d)", re.I)
 NOT_UNTIL = re.compile(r"(?:\bnot|n['’]t)\b(?=[^,;]{0,60}\buntil\b)")
-UNREALISED = re.compile(r"\b(?:failed|refused|planned|expected|scheduled|supposed|meant|intended|was due) to\b")
+UNREALISED = re.compile(
+    r"\b(?:(?:failed|refused|planned|expected|scheduled|supposed|meant|intended|was due) to"
+    r"|(?:may|might) have|whether|allegedly)\b"
+)
 PRONOUN = re.compile(r"(?:he|she|it|they|who|which)\b", re.I)
 PAUSE = re.compile(r"[,;:()]\s|\s(?:but|and|because|although|when)\s")
 # How many terms a `not` governs: `never officially opened`.

@@ -52,6 +52,7 @@ UNITS = _variants("""
     m=metre,metres,meter,meters km=kilometre,kilometres,kilometer,kilometers ft=foot,feet mi=mile,miles
     cm=centimetre,centimetres,centimeter,centimeters mm=millimetre,millimetres,millimeter,millimeters
     kg=kilogram,kilograms lb=lbs,pounds ha=hectare,hectares acre=acres %=percent
+    sqm=sqm sqkm=sqkm sqft=sqft sqmi=sqmi
 """)
 FIXED_TERMS = {**NUMBERS, **UNITS, **{scale: scale for scale in SCALES}, **dict.fromkeys(NEGATIONS, "not")}
 
@@ -88,6 +89,9 @@ PHRASES = {
     "United States of America": "US",
     "United States": "US",
     "United Kingdom": "UK",
+    "First World War": "World War I",
+    "Second World War": "World War II",
+    "per cent": "percent",
     "sold to": "bought by",
     "set up": "founded",
     **dict.fromkeys(("pulled down", "torn down", "knocked down"), "demolished"),
@@ -104,7 +108,8 @@ OPPOSITES = [
         open/close open/demolish build/demolish win/lose win/nominate born/die begin/end begin/complete buy/sell
         increase/decrease accept/reject approve/reject join/leave support/oppose marry/divorce
         north/south east/west northern/southern eastern/western largest/smallest longest/shortest highest/lowest
-        oldest/youngest first/last more/less long/high/wide/deep gold/silver/bronze convicted/acquitted
+        oldest/youngest first/last more/less long/high/wide/deep gold/silver/bronze
+        convicted/acquitted/accused/charged more/fewer
         red/blue/green/yellow/black/white brick/concrete/steel/iron/timber/granite/sandstone/limestone/marble
     """)
 ]

@@ -37,8 +37,8 @@ class Question(Record):
     other_claims: list[str] = []
     """The tagged sentences among them, which the same source may support."""
     wiki_host: str = ""
-    url: str | None = None
-    """The editor's own source. Nothing is searched for when it is given."""
+    urls: list[str] = []
+    """The editor's own sources. Nothing is searched for when there are any."""
 
 
 class Reliability(Record):

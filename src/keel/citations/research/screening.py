@@ -60,6 +60,8 @@ def screen_page(question: Question, settings: ResearchSettings, page: Page) -> R
         return "untitled", "It has no title"
     if JUNK_TITLE.fullmatch(page.title):
         return "untitled", f'Its title, "{page.title}", is that of a barrier or an error page'
+    if not page.text.strip():
+        return "unreadable", "It has no readable text, and may need JavaScript"
     if reason := why_circular(question, page):
         return "circular", reason
     if not _trusted(settings, page.url) and (COMMUNITY_SOFTWARE.search(page.generator) or page.types & COMMUNITY_TYPES):

@@ -18,8 +18,8 @@ def search_sources(context: Context, question: Question) -> Findings:
     """Split the claim into facts and list the pages worth opening."""
     claim = Claim(question.claim, question.title, question.surroundings)
     settings = context.config.read(ResearchSettings)
-    if question.url:
-        searches, listed = {}, [Candidate(url=question.url.strip())]
+    if question.urls:
+        searches, listed = {}, [Candidate(url=url) for url in question.urls]
     else:
         searches = {query: search(context, query) for query in queries(claim)}
         hits = promising(claim, list(searches.values()))
@@ -38,7 +38,7 @@ def search_sources(context: Context, question: Question) -> Findings:
     return Findings(
         facts=[str(fact) for fact in claim.facts],
         candidates=kept + refused[: settings.candidate_limit],
-        detail="Using the editor's own source" if question.url else found,
+        detail="Using the editor's own source" if question.urls else found,
         counters={"queries": len(searches), "candidates": len(kept)},
         reads=[
             Read(app="search", target=query, outcome=f"{_count(len(results.hits), 'result')} from {results.engine}")

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 
 from keel.citations.research import english
 
+LENGTH = "|".join(spelling for spelling, unit in english.UNITS.items() if f"sq{unit}" in english.UNITS)
 TOKEN = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?(?:(?:st|nd|rd|th|s)\b)?|[^\W\d_]+|%")
 ISO_DATE = re.compile(r"\b(\d{4})[-/](0[1-9]|1[0-2])[-/]([0-3]\d)(?!\d)")
 SHORT_RANGE = re.compile(r"\b(1\d|20)(\d\d)[-–/](\d\d)\b(?![-/]\d)")
@@ -17,6 +18,9 @@ PHRASE = re.compile(rf"\b(?:{'|'.join(english.PHRASES)})\b")
 SPACED_THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?: \d00)+(?![\d.,]?\d)")
 COMPOUND_NUMBER = re.compile(rf"\b(twenty|{'|'.join(english.TENS)})-({'|'.join(english.DIGITS)})\b", re.I | re.ASCII)
 SHORT_SUM = re.compile(r"([$£€¥]\d[\d.,]*) ?(k|mn?|bn?)\b", re.IGNORECASE)
+AREA = re.compile(rf"\b(?:sq\.?|square) ({LENGTH})\b|(?<![^\W\d])(km|m|mi|ft)(?:\^?2|²)(?!\d)")
+# Normalising would make 10³ into 103.
+RAISED = re.compile("[¹²³⁰⁴-⁹]+")
 ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b]")
 SENTENCE_END = re.compile(r"(?:(?<=[.!?])|(?<=[.!?][\"”’)]))\s+(?=[\"“‘(]?[A-ZÀ-Þ0-9])")
 ABBREVIATION = re.compile(rf"\b(?:[A-Z]|{'|'.join(english.ABBREVIATIONS)})\.$")
@@ -28,8 +32,9 @@ LONGEST_NUMBER = 24
 
 def words(text: str) -> list[str]:
     """Words and numbers as written, but without accents and with dates and sums spelled one way."""
+    text = AREA.sub(lambda area: f" sq{english.UNITS[area[1] or area[2]]}", text)
     if not text.isascii():
-        text = ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+        text = ACCENTS.sub("", unicodedata.normalize("NFKD", RAISED.sub(r" \g<0>", text)))
     text = ISO_DATE.sub(lambda date: f"{date[3]} {calendar.month_name[int(date[2])]} {date[1]} ", text)
     text = SHORT_RANGE.sub(r"\1\2 \1\3", text)
     text = INITIALISM.sub(lambda letters: letters[0].replace(".", ""), text)

@@ -30,8 +30,12 @@ SYMBOLS = {
     "okina": "ʻ",
 }
 RANGE_WORDS = {"-": "–", "–": "–", "to": " to ", "and": " and ", "or": " or ", "by": " by ", "x": " × ", "+/-": " ± "}
+HEIGHT_UNITS = ("m", "cm", "ft", "in")
 UNITS = {"km2": "km²", "m2": "m²", "m3": "m³", "sqmi": "sq mi", "sqft": "sq ft", "C": "°C", "F": "°F"}
-CURRENCIES = {"us$": "US$", "usd": "US$", "gbp": "£", "eur": "€", "euro": "€", "cad": "CA$", "aud": "A$", "won": "₩"}
+CURRENCIES = {"us$": "US$", "usd": "US$", "gbp": "£", "eur": "€", "euro": "€", "cad": "CA$", "aud": "A$", "inr": "₹"}
+CURRENCIES |= {sign: sign for sign in "£€¥₹₩"}
+# What these put in a table's cell, unless they are given other words.
+CELLS = {"yes": "Yes", "no": "No", "won": "Won", "nom": "Nominated", "nominated": "Nominated"}
 
 
 def _quantity(values: Sequence[str], named: Mapping[str, str]) -> str:
@@ -82,6 +86,9 @@ WORDS: dict[str, Words] = {
     r"langx": lambda values, named: "".join(values[1:2]),
     r"hlist|ubl|ublist|unbulleted list|bulleted list": lambda values, named: ", ".join(filter(None, values)),
     r"angbr": lambda values, named: f"⟨{''.join(values)}⟩",
+    r"e": lambda values, named: f"×10^{''.join(values[:1])}",
+    r"height": lambda values, named: " ".join(f"{named[unit]} {unit}" for unit in HEIGHT_UNITS if named.get(unit)),
+    r"marriage|ship": lambda values, named: " ".join(values[:2]),
     r"sic": lambda values, named: "".join(values),
 }
 
@@ -92,8 +99,10 @@ def known_words(name: str, values: Sequence[str], named: Mapping[str, str]) -> s
         return SYMBOLS[name]
     if name in CURRENCIES:
         return CURRENCIES[name] + "".join(values[:1])
+    if name in CELLS:
+        return " ".join(values) or CELLS[name]
     if name.startswith("formatnum:"):
         return name.removeprefix("formatnum:")
-    if name in ("uss", "hms", "ss", "rms"):
+    if name in ("uss", "hms", "ss", "rms", "mv", "hmas", "hmcs"):
         return " ".join([name.upper(), *values[:1]])
     return next((words(values, named) for pattern, words in WORDS.items() if re.fullmatch(pattern, name)), None)

@@ -11,6 +11,7 @@ from mwparserfromhell import nodes
 from mwparserfromhell.wikicode import Wikicode
 
 from keel.citations.wikitext import inline
+from keel.citations.wikitext.scan import VERBATIM
 from keel.citations.wikitext.tables import labelled_cells
 
 MARK = re.compile("\x01(\\d+)\x02")
@@ -30,7 +31,8 @@ FILE_OPTION = re.compile(
 )
 CITATION_ROW = re.compile(r"[_ ]?(refs?|footnotes?|notes?)$", re.IGNORECASE)
 BLOCK_ELEMENTS = ("br", "p", "div", "blockquote", "center", "hr", "ul", "ol", "dl")
-UNREAD_ELEMENTS = ("pre", "syntaxhighlight", "source", "score", "timeline", "graph", "templatedata", "includeonly")
+LITERAL_ELEMENTS = ("nowiki", "math", "chem", "ce")
+UNREAD_ELEMENTS = set(VERBATIM.split("|")) - set(LITERAL_ELEMENTS)
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,7 @@ class _Reader:
         name = str(element.tag).strip().lower()
         if name in UNREAD_ELEMENTS:
             return BREAK
-        if name in ("nowiki", "math", "chem", "ce"):
+        if name in LITERAL_ELEMENTS:
             return str(element.contents)
         if name == "table":
             for label, text in labelled_cells(element, self.read, unmarked):
@@ -137,6 +139,8 @@ class _Reader:
         text = self.read(element.contents)
         if name in ("li", "dt", "dd"):
             return ITEM + text
+        if name == "sup" and text.isdecimal():
+            return f"^{text}"
         if name == "poem":
             return BREAK + text.replace("\n", BREAK) + BREAK
         return BREAK + text + BREAK if name in BLOCK_ELEMENTS else text

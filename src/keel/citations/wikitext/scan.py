@@ -7,13 +7,16 @@ from dataclasses import dataclass
 import mwparserfromhell
 from mwparserfromhell.nodes import Template
 
-VERBATIM = "nowiki|pre|syntaxhighlight|source|math|chem|ce|score|hiero|timeline|graph|templatedata|includeonly"
+VERBATIM = "nowiki|pre|syntaxhighlight|source|math|chem|ce|score|hiero|timeline|graph|mapframe|templatedata|includeonly"
 HIDDEN = re.compile(
     rf"<!--.*?(?:-->|\Z)|<(?P<element>{VERBATIM}|ref)(?P<attributes>\s[^>]*?)?(?:/>|>(?P<body>.*?)</(?P=element)\s*>)",
     re.DOTALL | re.IGNORECASE,
 )
-TEMPLATE_NAME = re.compile(r"\{\{([^{}|]+)(?=\||\}\})")
-BRACES = re.compile(r"\{\{|\}\}")
+# Three braces make a parameter, which is no template.
+TEMPLATE_NAME = re.compile(r"(?<!\{)\{\{([^{}|]+)(?=\||\}\})")
+BRACES = re.compile(r"\{\{\{[^{}]*\}\}\}|\{\{|\}\}")
+# Pasted with a name, and ignored by MediaWiki.
+DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e]")
 REF_NAME = re.compile(r"""\bname\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s/]+))""", re.IGNORECASE)
 HEADING = re.compile(r"^=.+=[ \t]*$", re.MULTILINE)
 
@@ -87,7 +90,7 @@ class Scan:
     def _closing(self, start: int) -> int | None:
         depth = 0
         for braces in BRACES.finditer(self.visible, start):
-            depth += 1 if braces[0] == "{{" else -1
+            depth += {"{{": 1, "}}": -1}.get(braces[0], 0)
             if depth == 0:
                 return braces.end()
         return None
@@ -109,8 +112,8 @@ class Scan:
 
 def template_name(written: str, namespace: str = "Template") -> str:
     """The name as MediaWiki resolves it: only the first letter ignores case."""
-    name = " ".join(written.replace("_", " ").split())
-    prefix, colon, rest = name.partition(":")
+    name = " ".join(DIRECTION_MARKS.sub("", written).replace("_", " ").split())
+    prefix, colon, rest = name.removeprefix(":").partition(":")
     if colon and prefix.strip().lower() in ("template", namespace.lower()):
         name = rest.strip()
     return name[:1].upper() + name[1:]

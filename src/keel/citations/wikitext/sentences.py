@@ -8,7 +8,7 @@ from keel.citations.wikitext.passages import MARK
 ENDING = re.compile(r"""(?P<stop>[.!?]+["'”’»)\]]*)\s+(?=["'“‘«(\[]*(?P<next>\w))|(?P<wide>[。！？]+)\s*""")
 ABBREVIATION = re.compile(
     r"(?:^|[\s(\"“.-])(?:[A-Z]|[a-z]\.[a-z]|Ph\.D|Mrs?|Ms|Dr|Prof|St|Mt|Ft|Jr|Sr|Gen|Col|Lt|Capt|Maj|Sgt|Adm|Gov|Sen|Rep"
-    r"|Rev|Hon|Inc|Ltd|Co|Corp|Bros|Nos?|Op|[Vv]ol|[Ff]ig|pp?|vs?|ca?|cf|fl|[bdr]|approx|est|al"
+    r"|Rev|Hon|Inc|Ltd|Co|Corp|Bros|[Nn]os?|Op|Ave|[Vv]ol|[Ff]ig|pp?|vs?|ca?|cf|fl|[bdr]|approx|est|al"
     r"|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)$"
 )
 # After `D.C.` or `Inc.`, these show that the full stop ended the sentence too.
