@@ -111,6 +111,15 @@ def test_a_closed_page_is_left_before_any_research(real, admin, notice, reason):
     assert real.sandbox.requests("brave") == []
 
 
+@pytest.mark.parametrize(("notice", "reason"), [("Nobots", "keep away"), ("In use", "working on the page")])
+def test_a_notice_counts_under_the_wikis_own_redirects(real, notice, reason):
+    real.wiki.edit(f"Template:{notice}", "<noinclude>A notice.</noinclude>")
+    real.wiki.edit(f"Template:{real.title}", f"#REDIRECT [[Template:{notice}]]")
+    [task] = real.discover(f"{{{{{real.title}}}}}\n{BRIDGE}")
+    outcome = real.outcome(task)
+    assert outcome.startswith("abandoned") and reason in outcome
+
+
 def test_notices_and_protection_that_are_not_about_us_are_no_obstacle(real, admin):
     [task] = real.approved("{{bots|deny=SineBot}}<!-- {{nobots}} -->\n" + BRIDGE)
     admin.do("protect", title=real.title, protections="edit=autoconfirmed|move=sysop")

@@ -92,7 +92,8 @@ def _pages(wiki: Wiki, templates: TagTemplates, search: Search, *, skipping: Con
 def _named_page(wiki: Wiki, title: str) -> Page:
     if page := wiki.page_titled(title):
         return page
-    raise NotFound(f"{wiki.site.name} has no page called {title!r}", fix="Check its spelling and capitals.")
+    fix = "Give its title, not its address." if "://" in title else "Check its spelling and capitals."
+    raise NotFound(f"{wiki.site.name} has no page called {title!r}", fix=fix)
 
 
 def _members(wiki: Wiki, category: str) -> Iterator[int]:
@@ -105,7 +106,7 @@ def _members(wiki: Wiki, category: str) -> Iterator[int]:
 def _opportunities(context: Context, page: Page, article: Article) -> Iterator[Opportunity]:
     """A claim keeps the key of the task that it already has, even if identical sentences have come or gone."""
     wiki = context.use(Wiki)
-    prefix, is_open = f"{wiki.site.id}:{page.id}:", obstacle(wiki, page) is None
+    prefix, is_open = f"{wiki.site.id}:{page.id}:", obstacle(context, page) is None
     taken, keys = set(), {}
     query = sa.select(tasks.c.key, tasks.c.data, tasks.c.state, tasks.c.reason).order_by(tasks.c.number)
     with context.db.read() as connection:

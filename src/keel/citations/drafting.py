@@ -56,7 +56,7 @@ class Drafting:
         step.detail = f"{page.title}, revision {page.revision}"
         step.shown = {"page_id": page.id, "revision": page.revision}
         self.research.log(Kind.READ, f"Read {step.detail}", app="wiki", **step.shown)
-        if in_the_way := obstacle(self.wiki, page):
+        if in_the_way := obstacle(self.context, page):
             raise Obsolete(in_the_way.value)
         return page.title
 

@@ -1,5 +1,6 @@
 """A wiki's pages as articles, and the reasons an article may be off limits."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -32,29 +33,40 @@ class Obstacle(StrEnum):
 def tag_templates(context: Context) -> TagTemplates:
     """The configured templates under every name that the wiki knows them by."""
     wiki, settings = context.use(Wiki), context.config.read(DiscoverySettings)
-    titles: list[str] = []
-    kinds = []
-    for configured in (settings.templates, settings.span_templates):
-        names = {template_name(name) for name in configured.split(",") if name.strip()}
-        for title, redirects in wiki.templates(sorted(names)).items():
-            titles.append(title)
-            names |= {each.partition(":")[2] for each in (title, *redirects) if ":" in each}
-        kinds.append(frozenset(names))
+    titles, plain = _under_every_name(wiki, settings.templates.split(","))
+    span_titles, wrapping = _under_every_name(wiki, settings.span_templates.split(","))
+    titles += span_titles
     namespace = titles[0].partition(":")[0] if titles else "Template"
-    return TagTemplates(tuple(titles), TagNames(kinds[0], kinds[1], namespace))
+    return TagTemplates(titles, TagNames(plain, wrapping, namespace))
+
+
+def _under_every_name(wiki: Wiki, given: Iterable[str]) -> tuple[tuple[str, ...], frozenset[str]]:
+    """The real titles of those templates that exist, and all the names that lead to them."""
+    names = {template_name(name) for name in given if name.strip()}
+    found = wiki.templates(sorted(names))
+    aliases = {each.partition(":")[2] for title, others in found.items() for each in (title, *others) if ":" in each}
+    return tuple(found), frozenset(names | aliases)
+
+
+@dataclass(frozen=True)
+class _Names:
+    tags: TagNames
+    exclusion: frozenset[str]
+    in_use: frozenset[str]
 
 
 class _RecentNames:
-    """Saves two requests on each read of a page, which counts when every recent edit is being looked at again."""
+    """Saves four requests on each read of a page, which counts when every recent edit is being looked at again."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._known: tuple[datetime, TagNames] | None = None
+        self._known: tuple[datetime, _Names] | None = None
 
-    def get(self) -> TagNames:
-        now = self._context.clock.now()
+    def get(self) -> _Names:
+        now, wiki = self._context.clock.now(), self._context.use(Wiki)
         if self._known is None or now - self._known[0] > NAMES_KEEP_FOR:
-            self._known = now, tag_templates(self._context).names
+            notices = (_under_every_name(wiki, names)[1] for names in (EXCLUSION_NAMES, IN_USE_NAMES))
+            self._known = now, _Names(tag_templates(self._context).names, *notices)
         return self._known[1]
 
 
@@ -63,7 +75,7 @@ def open_article(context: Context, site: str, page_id: int) -> tuple[Page, Artic
     wiki = context.use(Wiki)
     wiki.require_site(site)
     page = wiki.page(page_id)
-    return (page, read_article(page.text, context.use(_RecentNames).get())) if page else None
+    return (page, read_article(page.text, context.use(_RecentNames).get().tags)) if page else None
 
 
 def require_article(context: Context, site: str, page_id: int) -> tuple[Page, Article]:
@@ -87,18 +99,20 @@ def locate(article: Article, anchor: Anchor) -> Claim:
     return claim
 
 
-def obstacle(wiki: Wiki, page: Page) -> Obstacle | None:
+def obstacle(context: Context, page: Page) -> Obstacle | None:
     """The server enforces only protection: the templates are requests that a tool must honour by itself."""
     if page.protected:
         return Obstacle.PROTECTED
-    scan = Scan(page.text)
+    wiki, names, scan = context.use(Wiki), context.use(_RecentNames).get(), Scan(page.text)
     ours = {"all", "keel", *([wiki.session.account()[0].lower()] if wiki.settings.can_edit else [])}
-    for start, end, name in scan.templates(EXCLUSION_NAMES):
+    for start, end, name in scan.templates(names.exclusion):
         template = scan.template_at(start, end)
         lists = {
             str(each.name).strip().lower(): {user.strip().replace("_", " ").lower() for user in each.value.split(",")}
             for each in (template.params if template else ())
         }
-        if name == "Nobots" or ours & lists.get("deny", set()) or not ours & lists.get("allow", ours):
+        # Either template may redirect to the other, so any other name that has no lists is read as the stricter.
+        bans_all = name == "Nobots" or (name != "Bots" and not lists)
+        if bans_all or ours & lists.get("deny", set()) or not ours & lists.get("allow", ours):
             return Obstacle.EXCLUDED
-    return Obstacle.IN_USE if any(scan.templates(IN_USE_NAMES)) else None
+    return Obstacle.IN_USE if any(scan.templates(names.in_use)) else None

@@ -59,7 +59,7 @@ class Citations(Workflow):
         wiki, edit = context.use(Wiki), _edit(plan)
         wiki.require_site(edit.wiki)
         page = wiki.page(edit.page_id)
-        return obstacle(wiki, page) if page else None
+        return obstacle(context, page) if page else None
 
     def revise(self, context: Context, task: Task, edited: Plan) -> Plan:
         edit = _edit(edited)
