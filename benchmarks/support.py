@@ -1,6 +1,6 @@
 """Fit the local judge's weights on a WiCE file, and cross-validate the whole judge against plain word overlap.
 
-python -m benchmarks.support [FILE]
+python -m benchmarks.support FILE
 """
 
 import argparse
@@ -22,6 +22,7 @@ from keel.runtime.errors import KeelError
 FOLDS = 10
 SHUFFLES = 5
 RIDGE = 0.1
+RESAMPLES = 2000
 
 
 def passes(claim: Claim, page: Document, weights: local_judge.Weights = local_judge.WEIGHTS) -> bool:
@@ -56,6 +57,13 @@ def accuracy(truths: np.ndarray, predicted: np.ndarray) -> float:
     return Tally.of(truths.tolist(), predicted.tolist()).balanced_accuracy
 
 
+def interval(truths: np.ndarray, predicted: np.ndarray) -> tuple[float, float]:
+    """Where the score would fall on 95% of other samples of this size."""
+    samples = np.random.default_rng(0).integers(len(truths), size=(RESAMPLES, len(truths)))
+    low, high = np.percentile([accuracy(truths[rows], predicted[rows]) for rows in samples], [2.5, 97.5])
+    return low, high
+
+
 def called_mirrors(examples: list[Example]) -> int:
     """These pages were really cited, so few of them should look like copies of the article."""
     return sum(
@@ -67,6 +75,10 @@ def called_mirrors(examples: list[Example]) -> int:
 
 def main(examples: list[Example]) -> None:
     truths = np.array([example.supported for example in examples])
+    if min(truths.sum(), (~truths).sum()) < FOLDS:
+        raise KeelError(
+            f"Fitting takes at least {FOLDS} supported claims and {FOLDS} others", fix="Give a larger file."
+        )
     started = time.process_time()
     pairs = [example.prepare() for example in examples]
     shipped = np.array([passes(claim, page) for claim, page in pairs])
@@ -90,13 +102,15 @@ def main(examples: list[Example]) -> None:
         scores = cross_validate(truths, predict)
         print(f"  {name:<24} {np.mean(scores):.3f} ({min(scores):.3f} to {max(scores):.3f})")
     print(f"shipped weights {local_judge.WEIGHTS}: {accuracy(truths, shipped):.3f}, {milliseconds:.1f} ms a claim")
+    print("  95% interval: {:.3f} to {:.3f}".format(*interval(truths, shipped)))
+    print(f"the checks on numbers, dates and names alone: {accuracy(truths, checked):.3f}")
     print(f"weights fitted on this file: {fit(features, truths, checked)}")
     print(f"cited pages taken for mirrors: {called_mirrors(examples)} of {len(examples)}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", nargs="?", type=Path, default=Path("../shared/wice/claim_dev.jsonl"))
+    parser.add_argument("file", type=Path, help="labelled claims in WiCE's format")
     try:
         main(read_examples(parser.parse_args().file))
     except KeelError as error:

@@ -150,6 +150,16 @@ def test_a_captcha_or_a_filter_warning_stops_and_tells_a_person(relayed, defence
     assert (edits(relayed), sends(relayed)) == ([], 1)
 
 
+def test_after_a_captcha_the_editor_is_given_the_text_to_paste(relayed, defences):
+    relayed.configure(KEEL_WIKI_CONTACT="captcha@example.org")
+    [task] = relayed.approved()
+    old, new = (line.strip() for line in relayed.outcome(task).splitlines()[-3::2])
+    relayed.wiki.replace(relayed.title, old, new)
+    review.retry(relayed.context, task, "Ada")
+    assert relayed.outcome(task).startswith("verified")
+    assert sends(relayed) == 1
+
+
 def test_a_lagging_wiki_is_given_the_time_it_asks_for(real, defences):
     real.configure(KEEL_WIKI_CONTACT="lag@example.org")
     [task] = real.approved()

@@ -6,17 +6,18 @@ from typing import ClassVar
 from pydantic import model_validator
 
 from keel.apps.wiki.reader import Page, Wiki
+from keel.apps.wiki.refusals import Unsaved
 from keel.apps.wiki.settings import WikiSettings
 from keel.apps.wiki.writer import save
 from keel.citations.amendments import form_fields
-from keel.citations.claims import Anchor, Article, Claim, Spot, read_article
+from keel.citations.claims import Anchor, Article, Spot, read_article
 from keel.citations.dates import as_iso
 from keel.citations.pages import locate, open_article, require_article
 from keel.citations.rendering import Citation, DateStyle, escape_url
 from keel.citations.splice import Splice, checked_splice, splice_for
 from keel.runtime.action import Action, Json, Note, Resource, Wait, Write
 from keel.runtime.context import Context
-from keel.runtime.errors import RETRYABLE, Mismatch, NotFound, OutcomeUnknown, Transient, Undone
+from keel.runtime.errors import RETRYABLE, Mismatch, NotFound, OutcomeUnknown, Refused, Transient, Undone
 
 SUMMARY = "Add a citation for a tagged claim (drafted with Keel, an AI-assisted tool, and reviewed by a person)"
 LEAD = 50
@@ -82,7 +83,8 @@ class EditWikiPage(Action):
             return self._resource(context, page.revision, pasted=True)
         claim = locate(article, self.anchor)
         if not wiki.settings.can_edit:
-            return Wait(self._instructions(context, article, claim))
+            by_hand = self._by_hand(context, page.text, splice_for(article, claim))
+            return Wait(f"No wiki credentials are set, so this edit is yours to make at {by_hand}")
         splice = checked_splice(wiki, page, article, claim, self.footnotes, self.urls)
         return {"base_revision": page.revision, "splice": splice.model_dump(), "summary": f"{SUMMARY} {marker(key)}"}
 
@@ -95,9 +97,14 @@ class EditWikiPage(Action):
             raise Transient(error.message, fix=error.fix, retry_after=getattr(error, "retry_after", None)) from None
         if text is None:
             raise Transient(f"Revision {base} has been deleted since the edit was prepared")
-        edited = Splice.model_validate(write.payload["splice"]).apply(text, self.footnotes)
+        splice = Splice.model_validate(write.payload["splice"])
         try:
-            revision = save(wiki.session, self.page_id, base, edited, write.payload["summary"])
+            revision = save(
+                wiki.session, self.page_id, base, splice.apply(text, self.footnotes), write.payload["summary"]
+            )
+        except Unsaved as error:
+            fix = f"Make the edit yourself, and `keel retry` will verify it: {self._by_hand(context, text, splice)}"
+            raise Refused(error.message, fix=fix) from None
         except NotFound:
             raise Transient("The page has been deleted since the edit was prepared") from None
         if revision is None:
@@ -146,14 +153,13 @@ class EditWikiPage(Action):
             return page
         raise Undone(f"The citation saved in revision {revision} is no longer on the claim in revision {page.revision}")
 
-    def _instructions(self, context: Context, article: Article, claim: Claim) -> str:
-        """With the words before the tag, since a page may have many tags that look the same."""
-        text, splice = article.scan.text, splice_for(article, claim)
+    def _by_hand(self, context: Context, text: str, splice: Splice) -> str:
+        """The edit link and what to paste, with the words before the tag, since many tags look the same."""
         lead = text[max(splice.start - LEAD, 0) : splice.start].rpartition("\n")[2]
         if len(lead) == LEAD:
             lead = lead.split(" ", 1)[-1]
         return (
-            f"No wiki credentials are set, so this edit is yours to make at {self._link(context, '&action=edit')}\n"
+            f"{self._link(context, '&action=edit')}\n"
             f"Summary:\n    {SUMMARY}\n"
             f"Replace:\n    {lead}{text[splice.start : splice.end]}\n"
             f"with:\n    {lead}{splice.kept}{self.footnotes}"

@@ -42,8 +42,6 @@ class Page:
 @dataclass(frozen=True)
 class Revision:
     id: int
-    parent: int
-    user: str
     summary: str | None
     """`None` if an administrator has hidden it."""
 
@@ -88,11 +86,11 @@ class Wiki:
         return next((_content(page) for page in reply["query"].get("pages", [])), None)
 
     def revisions_since(self, page_id: int, revision: int) -> Iterator[Revision]:
-        history: Json = {"rvstartid": revision, "rvdir": "newer", "rvlimit": "max", "rvprop": "ids|user|comment"}
+        history: Json = {"rvstartid": revision, "rvdir": "newer", "rvlimit": "max", "rvprop": "ids|comment"}
         for batch in self.session.query(pageids=page_id, prop="revisions", **history):
             for each in batch["pages"][0].get("revisions", []):
                 if each["revid"] > revision:
-                    yield Revision(each["revid"], each["parentid"], each.get("user", ""), each.get("comment"))
+                    yield Revision(each["revid"], each.get("comment"))
 
     def templates(self, names: Iterable[str]) -> dict[str, list[str]]:
         """Of these templates, those that exist: each one's real title, and the titles that redirect to it."""

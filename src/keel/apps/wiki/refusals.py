@@ -6,7 +6,6 @@ from keel.runtime.errors import KeelError, NotFound, OutcomeUnknown, Refused, Tr
 SESSION_LOST = ("assertuserfailed", "assertnameduserfailed", "badtoken", "notloggedin")
 PROTECTED = ("protectedpage", "cascadeprotected", "protectednamespace", "protectedtitle")
 CREDENTIALS = "Check KEEL_WIKI_OAUTH_TOKEN, or KEEL_WIKI_USERNAME and KEEL_WIKI_PASSWORD."
-BY_HAND = "Keel will not send it again by itself; `keel workflow TASK` shows the edit, to make by hand."
 # The least pause, in seconds, before trying again.
 PAUSES = {"maxlag": 5, "ratelimited": 60, "readonly": 60, "editconflict": 0, "badmd5": 0, "concurrencylimit": 5}
 FIXES = {
@@ -36,8 +35,11 @@ def explain(error: Json, retry_after: float | None) -> KeelError:
     return Refused(message, fix=FIXES.get(code, ""))
 
 
-def explain_unsaved(edit: Json) -> Refused:
-    """An edit can also fail with no `error` at all."""
+class Unsaved(Refused):
+    """An edit that failed with no `error` at all. The wiki may still take it from a person in a browser."""
+
+
+def explain_unsaved(edit: Json) -> Unsaved:
     if "captcha" in edit:
-        return Refused("The wiki asked for a captcha, as it does when a new account adds a link", fix=BY_HAND)
-    return Refused(f"The wiki did not save the edit ({str(edit)[:400]})", fix=BY_HAND)
+        return Unsaved("The wiki asked for a captcha, as it does when a new account adds a link")
+    return Unsaved(f"The wiki did not save the edit ({str(edit)[:400]})")
