@@ -43,6 +43,9 @@ class Bulletin(Workflow):
     name, runbook, actions = "bulletin", Runbook(research=()), (Post,)
     rules = (Rule("ASK", lambda facts, plan: Verdict(Effect.REQUIRE_APPROVAL, "Always ask")),)
 
+    def discover(self, context, search):
+        return [Opportunity(f"Notice {number}") for number in range(PAGE_SIZE)][: search.limit]
+
     def propose(self, research):
         evidence = (Evidence(key="memo", summary="The memo", source="files", url="https://example.org/memo"),)
         briefing = (Note(label="Audience", text="All staff"),)
@@ -66,6 +69,11 @@ def test_any_workflow_gets_the_inbox_and_the_timeline(office_with):
     office.decide(task, "approve")
     office.run(task)
     assert "post-1" in office.viewer.get(f"/console/tasks/{task['id']}").text
+
+
+def test_a_workflows_button_looks_as_far_as_the_command_does(office_with):
+    office = office_with(workflows=[Bulletin()])
+    assert len(office.reviewer.post("/api/runs", json={"workflow": "bulletin"}).json()) == PAGE_SIZE
 
 
 def test_a_task_can_be_read_after_its_workflow_is_gone(office_with):
@@ -157,6 +165,13 @@ def test_a_partly_written_plan_that_returns_to_the_gate_says_so(office):
     rejected = office.reviewer.get(f"/console/tasks/{task['id']}").text
     assert "the rest was not sent" in rejected
     assert "Nothing was written" not in page + rejected
+
+
+def test_a_play_with_apps_missing_says_how_much_was_done(office_with):
+    office = office_with({"LINEAR_API_KEY": "", "RESEND_API_KEY": ""})
+    office.load_book()
+    page = office.viewer.get(f"/console/tasks/{office.play('foxglove')['id']}").text
+    assert "Done, and read back: 2 of 4 actions.</b> Some apps are not set up." in page
 
 
 def test_shared_causes_name_their_accounts(office):

@@ -39,7 +39,7 @@ class Run(Asked):
     dry_run: bool = Field(False, description="Churn: preview each write and send none.")
     pages: list[Name] = Field([], max_length=50, description="Citations: article titles.")
     category: Name | None = Field(None, description="Citations: a category of articles.")
-    limit: int = Field(10, ge=1, le=100, description="Other workflows: how much to look for; for citations, pages.")
+    limit: int | None = Field(None, ge=1, le=100, description="Other workflows: as `keel discover --limit`.")
 
 
 class Source(Asked):
