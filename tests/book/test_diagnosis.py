@@ -106,6 +106,7 @@ def test_a_holiday_in_a_book_of_five_is_announced_and_hides_no_decline(book):
     assert book["falling"].diagnosis.onset == book.ago(42)
     dip = book["a0"].diagnosis.shared_dip
     assert (dip.start, dip.ongoing, dip.discounted) == (book.ago(7), True, True)
+    assert "beyond the dip that the whole book shares" in book["a0"].diagnosis.summary
 
 
 def test_three_declines_in_five_are_no_holiday(book):

@@ -9,6 +9,7 @@ from keel.churn.book.ranking import load_snapshot
 from keel.churn.book.store import all_accounts
 from keel.churn.play.checks import Limits, check_draft
 from keel.churn.play.playbook import FULL, write_draft
+from keel.service import book
 
 TITLES = st.one_of(
     st.text(max_size=300),
@@ -21,7 +22,7 @@ TITLES = st.one_of(
     [
         ("acme", FULL, "likely cause SUP-101", "The sign-in problem you reported on 31 January"),
         ("foxglove", FULL, "no ticket explains it", "Has something changed"),
-        ("evergreen", FULL, "they have not said why", "How are things going?"),
+        ("evergreen", FULL, "no ticket on record", "How are things going?"),
         ("driftwood", FULL[1:], "unpaid invoice", "A payment did not go through"),
         ("granite", FULL[1:], "renews on 28 March", "Your renewal on 28 March"),
     ],
@@ -47,6 +48,30 @@ def test_missing_usage_is_never_called_healthy(team_with):
     team = team_with()
     team.append("accounts", ["newco", "Newco"])
     assert "too little recent usage data" in team.rescue("newco")["reason"]
+
+
+def test_tickets_that_were_never_imported_are_not_said_to_be_none(team_with):
+    team = team_with()
+    (team.folder / "tickets.csv").unlink()
+    (team.folder / "invoices.csv").unlink()
+    for name in ("accounts", "usage"):
+        path = team.folder / f"{name}.csv"
+        header, *rows = path.read_text().splitlines()
+        path.write_text("\n".join([header, *(row for row in rows if row.startswith("evergreen"))]))
+    book.import_book(team.context, team.folder, prune=True)
+
+    snapshot = load_snapshot(team.context, "evergreen")
+
+    assert "No tickets have been imported" in snapshot.diagnosis.summary
+    assert "look in the helpdesk" in write_draft(snapshot).rationale
+
+
+def test_an_email_does_not_mention_open_tickets_when_all_are_closed(team_with):
+    team = team_with()
+    team.append("tickets", ["SUP-900", "evergreen", "2026-06-01", "Old news", "", "", "closed"])
+    open_one, closed_one = (write_draft(load_snapshot(team.context, name)) for name in ("foxglove", "evergreen"))
+    assert open_one.email.subject == closed_one.email.subject
+    assert ("have open" in open_one.email.body, "have open" in closed_one.email.body) == (True, False)
 
 
 def test_every_draft_passes_the_checks_whatever_the_tickets_say(team_with):

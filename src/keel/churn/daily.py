@@ -6,9 +6,9 @@ from itertools import islice
 from keel.churn.book.ranking import load_snapshot
 from keel.churn.live.refresh import refresh_book
 from keel.churn.play.investigation import tokens_used
-from keel.churn.play.wording import count
 from keel.churn.requests import WORKFLOW, PlayRequest, free_accounts
 from keel.churn.settings import ScheduleSettings
+from keel.churn.wording import count
 from keel.runtime import ledger, tasks
 from keel.runtime.context import Context
 from keel.runtime.drain import drain

@@ -9,6 +9,7 @@ from keel.churn.book.money import format_money
 from keel.churn.book.records import Account, Invoice, Ticket, ticket_name
 from keel.churn.book.snapshot import AT_RISK, HIGH_RISK, Reason, Risk
 from keel.churn.diagnosis.findings import Diagnosis, Outcome
+from keel.churn.wording import count
 
 STALE_DAYS = 21
 RENEWAL_POINTS = ((30, 15), (60, 10), (90, 5))
@@ -86,8 +87,8 @@ def _contract(account: Account, today: date) -> Iterator[Reason]:
     days = (account.renewal_date - today).days
     for within, points in RENEWAL_POINTS:
         if -LAPSED_DAYS <= days <= within:
-            count = f"{abs(days)} day{'' if abs(days) == 1 else 's'}"
-            text = f"Renews in {count}" if days > 0 else f"Renewal was due {count} ago" if days else "Renews today"
+            span = count(abs(days), "day")
+            text = f"Renews in {span}" if days > 0 else f"Renewal was due {span} ago" if days else "Renews today"
             yield Reason("renewal", points, text)
             return
 
@@ -95,8 +96,8 @@ def _contract(account: Account, today: date) -> Iterator[Reason]:
 def _support(tickets: Sequence[Ticket], diagnosis: Diagnosis) -> Iterator[Reason]:
     if diagnosis.cause:
         yield Reason("tickets", 10, f"{ticket_name(diagnosis.cause.id)} is the likely cause")
-    if count := len(diagnosis.tickets):
-        yield Reason("tickets", min(9, 3 * count), f"{count} open ticket{'' if count == 1 else 's'}")
+    if number := len(diagnosis.tickets):
+        yield Reason("tickets", min(9, 3 * number), count(number, "open ticket"))
     for ticket in tickets:
         if ticket.is_open and ticket.is_escalation:
             yield Reason("escalation", 15, f"Open escalation {ticket_name(ticket.id)}")

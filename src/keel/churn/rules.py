@@ -10,8 +10,8 @@ from keel.churn.book.records import ticket_name
 from keel.churn.book.snapshot import Snapshot
 from keel.churn.live.results import SourceFailure
 from keel.churn.play.evidence import key
-from keel.churn.play.wording import ago, listed
 from keel.churn.settings import PolicySettings
+from keel.churn.wording import ago, listed
 from keel.runtime.plan import Plan
 from keel.runtime.policy import Effect, Verdict, rule
 

@@ -99,5 +99,7 @@ def _print_health(results: Sequence[Health]) -> None:
     out.print(table)
     if failed := [result.title for result in results if result.ok is False]:
         out.print(f"\nFix {', '.join(failed)}, then run keel preflight again.")
+    elif not any(result.configured for result in results):
+        out.print("\nNothing is connected yet. Each of these is optional; its settings go in .env.")
     else:
         out.print("\nAll that is configured works. Anything not set is optional; its settings go in .env.")

@@ -44,7 +44,7 @@ def import_(
 ) -> None:
     """Load accounts, usage, tickets and invoices from files."""
     from keel.churn.book.files.columns import parse_mapping
-    from keel.churn.play.wording import count
+    from keel.churn.wording import count
     from keel.cli.render import say
     from keel.runtime.errors import BadInput, KeelError
     from keel.service import book

@@ -10,7 +10,7 @@ from rich.text import Text
 from keel.churn.book.money import format_money
 from keel.churn.book.records import ticket_name
 from keel.churn.book.snapshot import AT_RISK
-from keel.churn.play.wording import count
+from keel.churn.wording import count
 from keel.cli.common import console, text
 
 Json = dict[str, Any]

@@ -48,14 +48,15 @@ class Assessor:
             if account.churned_at and not account.has_left(self.as_of):
                 account = replace(account, cancels_on=account.cancels_on or account.churned_at, churned_at=None)
             mrr_usd = self.settings.to_usd(account.mrr, account.currency)
-            diagnosis = diagnose(decline, dossier.tickets, self.classifier, self.baseline.season.dip, has_usage=known)
+            tickets = dossier.tickets if dossier.tickets or self._has_source(dossier, TICKETS) else None
+            diagnosis = diagnose(decline, tickets, self.classifier, self.baseline.season.dip, has_usage=known)
             signals = Signals(
                 account=account,
                 mrr_usd=mrr_usd,
                 diagnosis=diagnosis,
                 seats=fair_seats,
                 last_reading=date.fromordinal(last_day) if last_day else None,
-                tickets=dossier.tickets if dossier.tickets or self._has_source(dossier, TICKETS) else None,
+                tickets=tickets,
                 invoices=dossier.invoices if dossier.invoices or self._has_source(dossier, INVOICES) else None,
             )
             yield Assessment(self.as_of, account, mrr_usd, seats, score_risk(signals, self.as_of), diagnosis)

@@ -22,7 +22,7 @@ from keel.churn.book.refresh import mark_covered, rank_book
 from keel.churn.book.series import load_series, overlay, save_series
 from keel.churn.book.store import ACCOUNTS, INVOICES, TICKETS, all_accounts, record_row
 from keel.churn.diagnosis.weeks import Series
-from keel.churn.play.wording import count
+from keel.churn.wording import count
 from keel.runtime.context import Context
 from keel.runtime.errors import BadInput
 

@@ -1,10 +1,11 @@
-"""Company names, which every tool spells a little differently."""
+"""Company names and domains, which every tool spells a little differently."""
 
 import re
 import unicodedata
 
 LEGAL_FORMS = frozenset(
-    {"ab", "ag", "bv", "co", "corp", "corporation", "gmbh", "inc", "limited", "llc", "llp", "ltd", "plc", "pty", "sa"}
+    {"co", "corp", "corporation", "inc", "limited", "llc", "llp", "ltd", "plc", "pty"}
+    | {"ab", "ag", "bv", "gmbh", "oy", "sa"}
 )
 
 
@@ -18,3 +19,8 @@ def short_name(name: str) -> str:
     """`Café Müller, Inc.` is cafe-muller."""
     rest, _, last = (plain := plain_name(name)).rpartition("-")
     return rest if rest and last in LEGAL_FORMS else plain
+
+
+def bare_domain(text: str) -> str:
+    """A domain column often holds a website's address."""
+    return re.sub(r"^(https?://)?(www\.)?|/.*", "", text.strip().lower())

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from keel.churn.book.records import Ticket, ticket_name
 from keel.churn.diagnosis.classes import Classifier, FaultClass
 from keel.churn.diagnosis.findings import Decline, Diagnosis, Likelihood, Outcome, SharedDip, TicketVerdict
+from keel.churn.wording import count
 
 CLOSE_DAYS = 21
 WEEK = 7
@@ -44,22 +45,25 @@ def expected_alignment(ticket: Ticket, decline: Decline) -> float:
 
 def diagnose(
     decline: Decline | None,
-    tickets: Sequence[Ticket],
+    tickets: Sequence[Ticket] | None,
     classifier: Classifier,
     dip: SharedDip | None,
     *,
     has_usage: bool,
 ) -> Diagnosis:
-    classified = [(ticket, classifier.classify(ticket)) for ticket in tickets if ticket.is_open]
+    """`tickets` is None when the book has no source for them."""
+    classified = [(ticket, classifier.classify(ticket)) for ticket in tickets or () if ticket.is_open]
     if decline is None:
         outcome = Outcome.NO_DECLINE if has_usage else Outcome.NO_DATA
         summary = "Usage shows no lasting decline." if has_usage else "There are too few usage readings to tell."
+        if has_usage and dip and dip.ongoing and dip.discounted:
+            summary = "Usage shows no decline beyond the dip that the whole book shares."
         reason = "There is no decline to explain." if has_usage else "There is no usage trend to time it against."
         unused = tuple(_verdict(ticket, fault, 0, reason) for ticket, fault in classified)
         return Diagnosis(outcome, summary, None, unused, dip)
     verdicts = [_judge(ticket, fault, decline) for ticket, fault in classified]
     verdicts.sort(key=lambda verdict: -verdict.confidence)
-    outcome, finding = _conclude(verdicts, has_tickets=bool(tickets))
+    outcome, finding = _conclude(verdicts, tickets)
     return Diagnosis(outcome, f"{_describe(decline)} {finding}", decline, tuple(verdicts), dip)
 
 
@@ -105,8 +109,10 @@ def _verdict(ticket: Ticket, fault: FaultClass, fit: float, reason: str) -> Tick
     )
 
 
-def _conclude(verdicts: Sequence[TicketVerdict], *, has_tickets: bool) -> tuple[Outcome, str]:
-    if not has_tickets:
+def _conclude(verdicts: Sequence[TicketVerdict], tickets: Sequence[Ticket] | None) -> tuple[Outcome, str]:
+    if tickets is None:
+        return Outcome.NO_TICKETS, "No tickets have been imported or synced, so none could be checked."
+    if not tickets:
         return Outcome.NO_TICKETS, "The account has no tickets at all."
     if not verdicts or verdicts[0].verdict is Likelihood.RULED_OUT:
         return Outcome.UNEXPLAINED, "No open ticket explains the timing."
@@ -122,5 +128,5 @@ def _describe(decline: Decline) -> str:
     return f"Active seats are down {decline.fall:.0%} since {decline.onset}{doubt}."
 
 
-def _days(count: int) -> str:
-    return "1 day" if count == 1 else f"{count} days"
+def _days(number: int) -> str:
+    return count(number, "day")

@@ -8,7 +8,7 @@ from enum import IntEnum
 from threading import Lock
 from typing import NamedTuple
 
-from keel.churn.book.names import short_name
+from keel.churn.book.names import bare_domain, short_name
 from keel.churn.book.records import Account
 from keel.churn.book.store import all_accounts
 from keel.runtime.context import Context
@@ -97,7 +97,7 @@ def _keys(ids: list[str], email: str | None, domains: Iterable[str | None], name
         *((Clue.EXACT_ID, each) for each in ids),
         *((Clue.ID, each.lower()) for each in ids),
         (Clue.EMAIL, (email or "").lower()),
-        *((Clue.DOMAIN, _host(each)) for each in domains if each),
+        *((Clue.DOMAIN, bare_domain(each)) for each in domains if each),
         (Clue.NAME, short_name(name)),
     ]
     return [key for key in keys if key[1]]
@@ -108,14 +108,9 @@ def ids_of(account: Account) -> list[str]:
 
 
 def domain_of(account: Account) -> str | None:
-    return _host(account.domain) if account.domain else company_domain(account.contact_email)
+    return bare_domain(account.domain) if account.domain else company_domain(account.contact_email)
 
 
 def company_domain(email: str | None) -> str | None:
     domain = (email or "").partition("@")[2].strip().lower()
     return domain if domain and not PUBLIC_MAIL.fullmatch(domain) else None
-
-
-def _host(domain: str) -> str:
-    """A domain column often holds a website's address."""
-    return re.sub(r"^(https?://)?(www\.)?|/.*", "", domain.strip().lower())

@@ -13,7 +13,7 @@ from keel.churn.play import briefing
 from keel.churn.play.briefing import LIST, PROPOSE, SNAPSHOT, TOOLS, GetAccountSnapshot, ListAccounts
 from keel.churn.play.checks import Check, Limits, Problem, check_draft
 from keel.churn.play.draft import Draft
-from keel.churn.play.wording import count, inline, listed
+from keel.churn.wording import count, inline, listed
 from keel.runtime.action import Json
 from keel.runtime.errors import BadInput, Conflict, KeelError, NotFound
 

@@ -13,7 +13,7 @@ from keel.churn.book.snapshot import HIGH_RISK, Snapshot
 from keel.churn.play import findings, playbook
 from keel.churn.play.draft import CaseDocument, Draft
 from keel.churn.play.evidence import cite, cited_keys, collect, without_citations
-from keel.churn.play.wording import inline
+from keel.churn.wording import inline
 from keel.runtime.action import Action, Json, Note
 from keel.runtime.plan import Evidence, Plan
 

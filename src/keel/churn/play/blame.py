@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from keel.churn.diagnosis.findings import TicketVerdict
 from keel.churn.play.evidence import key
-from keel.churn.play.wording import inline
+from keel.churn.wording import inline
 
 # Shorter titles, such as "Export", are ordinary words too.
 SHORTEST_TITLE = 12

@@ -9,7 +9,7 @@ from keel.churn.book.records import Ticket
 from keel.churn.book.snapshot import Snapshot
 from keel.churn.play.draft import Draft
 from keel.churn.play.evidence import citable_invoices, citable_tickets, key
-from keel.churn.play.wording import listed
+from keel.churn.wording import listed
 from keel.runtime.action import Json
 
 MOST_WEEKS = 26

@@ -14,7 +14,7 @@ from keel.churn.play.blame import blamed, mentions
 from keel.churn.play.draft import Draft
 from keel.churn.play.evidence import bare_keys, cited_keys, collect
 from keel.churn.play.findings import amount
-from keel.churn.play.wording import listed
+from keel.churn.wording import listed
 
 TICKET_ID = re.compile(r"\b([A-Z][A-Z0-9]*)-\d+\b")
 

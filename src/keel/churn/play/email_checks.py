@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import urlsplit
 
+from keel.churn.book.names import LEGAL_FORMS
 from keel.churn.book.records import Account
 from keel.churn.play.evidence import bare_keys, cited_keys
 
@@ -14,7 +15,7 @@ BARE_HOST = re.compile(r"(?<![\w.-])(?:(?:[^\W_][\w-]*\.)+([^\W\d_]{2,}|xn--[\w-
 FILE_ENDINGS = frozenset({"csv", "xlsx", "xls", "pdf", "json", "xml", "txt", "docx", "png", "jpg", "js", "html", "log"})
 BLANK = r"(?:your|insert|customer|contact|company|name|link|date|time|owner|manager|csm|title|signature|phone|tbd|x+)"
 PLACEHOLDER = re.compile(rf"[\[<](?:[\w'’]+[ _/-]){{0,3}}{BLANK}(?:[ _/-][\w'’]+){{0,4}}[\]>]|\{{+ ?\w+ ?\}}+", re.I)
-LEGAL_FORM = re.compile(r",? (?:inc|llc|llp|ltd|limited|plc|corp|corporation|co|gmbh|ag|s\.?a|b\.?v|ab|oy)\.?$", re.I)
+LEGAL_FORM = re.compile(rf",? (?:{'|'.join(LEGAL_FORMS)}|s\.a|b\.v)\.?$", re.I)
 # Any letter may capitalise these, and some company is called each of them.
 EVERYDAY = re.compile(
     r"hello|dear|best|kind|warm|regards|thanks?|sorry|please|reply|team|customer|success|support|account|the|you|your"

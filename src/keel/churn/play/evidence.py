@@ -6,7 +6,7 @@ from urllib.parse import quote
 from keel.churn.book.money import format_money
 from keel.churn.book.records import Invoice, Record, Ticket
 from keel.churn.book.snapshot import Snapshot
-from keel.churn.play.wording import count, inline
+from keel.churn.wording import count, inline
 from keel.runtime.plan import Evidence
 
 CITATION = re.compile(r"\[([^\[\]\n]{1,200})\]")

@@ -5,7 +5,7 @@ from keel.churn.book.records import Invoice, ticket_name
 from keel.churn.book.snapshot import Snapshot
 from keel.churn.diagnosis.findings import Likelihood, Outcome, TicketVerdict
 from keel.churn.play.evidence import cite
-from keel.churn.play.wording import ago, count, day, inline, listed
+from keel.churn.wording import ago, count, day, inline, listed
 
 MOST_NAMED = 3
 
@@ -33,6 +33,8 @@ def explanation(snapshot: Snapshot) -> str:
             f"The likely cause is {ticket(cause)}, reported on {day(cause.created_at, snapshot.as_of)} and still "
             f"open. Its timing and severity give {cause.confidence:.0%} confidence."
         )
+    if diagnosis.outcome is Outcome.NO_TICKETS and "tickets" in snapshot.risk.missing:
+        return "Keel has not been given any tickets, so look in the helpdesk for a cause."
     if diagnosis.outcome is Outcome.NO_TICKETS:
         return "They have no open ticket, so whatever changed, they are not telling support about it."
     if diagnosis.outcome is not Outcome.UNEXPLAINED:

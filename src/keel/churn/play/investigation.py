@@ -16,10 +16,10 @@ from keel.churn.play.agent import MODEL_STEP, Agent, Desk
 from keel.churn.play.assemble import assemble
 from keel.churn.play.checks import Limits
 from keel.churn.play.draft import PART_OF, Draft
-from keel.churn.play.wording import ago, count, listed
 from keel.churn.requests import WORKFLOW, PlayRequest, free_accounts, taken_accounts
 from keel.churn.rules import bars_outreach
 from keel.churn.settings import PolicySettings
+from keel.churn.wording import ago, count, listed
 from keel.runtime import ledger, views
 from keel.runtime.action import Json, Note
 from keel.runtime.context import Context

@@ -10,7 +10,7 @@ from keel.churn.book.snapshot import Snapshot
 from keel.churn.play.draft import CustomerEmail
 from keel.churn.play.findings import amount
 from keel.churn.play.situation import Situation
-from keel.churn.play.wording import day, inline
+from keel.churn.wording import day, inline
 
 PROBLEMS = {
     "sign_in": "sign-in problem",
@@ -40,11 +40,15 @@ def _cause(snapshot: Snapshot) -> list[str]:
 
 
 def _unexplained(snapshot: Snapshot) -> list[str]:
+    follow_up = (
+        "I can see what you have open with our support team, and I'll follow that up. But I doubt that it is the "
+        "whole story. "
+    )
     return [
         "Has something changed for your team?",
         f"Fewer of your people have been using us since {_onset(snapshot)}, and I'd rather ask you why than guess.",
-        "I can see what you have open with our support team, and I'll follow that up. But I doubt that it is the "
-        "whole story. If your needs have changed, or we have let you down somewhere, I'd like to know.",
+        f"{follow_up if snapshot.open_tickets else ''}If your needs have changed, or we have let you down somewhere, "
+        "I'd like to know.",
         "Could we talk for 20 minutes this week or next? A line or two by reply would help just as much.",
     ]
 
@@ -52,8 +56,8 @@ def _unexplained(snapshot: Snapshot) -> list[str]:
 def _silent(snapshot: Snapshot) -> list[str]:
     return [
         "How are things going?",
-        f"Fewer of your people have been using us since {_onset(snapshot)}. You have nothing open with our support "
-        "team, so I wanted to ask directly: has something changed, or is something not working for you?",
+        f"Fewer of your people have been using us since {_onset(snapshot)}, so I wanted to ask directly: has "
+        "something changed, or is something not working for you?",
         "It may be nothing more than a quiet spell. If it is something that we could do better, I'd like the chance "
         "to put it right.",
         "Could we talk for 20 minutes this week or next? A line or two by reply would help just as much.",

@@ -10,7 +10,7 @@ from keel.churn.play import findings
 from keel.churn.play.draft import CaseDocument, Draft, OwnerAlert, TeamTask
 from keel.churn.play.letters import write_email
 from keel.churn.play.situation import Situation, situation_of
-from keel.churn.play.wording import day, inline
+from keel.churn.wording import day, inline
 
 NAME = "playbook"
 FULL = ("document", "task", "alert", "email")
@@ -70,7 +70,7 @@ PLAYS = {
     ),
     Situation.SILENT: Play(
         FULL,
-        "{name}: seats down {fall}, and they have not said why",
+        "{name}: seats down {fall}, with no ticket on record",
         "Find out why {name} went quiet around {onset}",
         "the reason for the fall is written down, with an owner for whatever follows from it",
         (
@@ -173,7 +173,9 @@ def _nothing_to_do(snapshot: Snapshot) -> str:
     rest = "no unpaid invoice, escalation or near renewal is on record"
     if snapshot.diagnosis.outcome is Outcome.NO_DATA:
         return f"Nothing to act on: {rest}. {findings.usage(snapshot)}"
-    return f"Nothing to do: usage shows no decline, and {rest}."
+    dip = snapshot.diagnosis.shared_dip
+    shared = f" {dip.summary}" if dip and dip.ongoing else ""
+    return f"Nothing to do: usage shows no decline{' of its own' if shared else ''}, and {rest}.{shared}"
 
 
 def _blanks(snapshot: Snapshot) -> dict[str, str]:

@@ -8,6 +8,7 @@ from functools import cache
 from zoneinfo import available_timezones
 
 from keel.churn.book.files.limits import MAX_ID_LENGTH, MAX_NUMBER
+from keel.churn.book.names import bare_domain
 
 NOTHING = frozenset({"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "unknown", "tbd", "?"})
 NUMERIC_DATE = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?:[ ,T].*)?")
@@ -63,7 +64,7 @@ def parse_email(text: str) -> str | None:
 
 
 def parse_domain(text: str) -> str | None:
-    return None if is_nothing(text) else re.sub(r"^(https?://)?(www\.)?", "", text.lower()).partition("/")[0]
+    return None if is_nothing(text) else bare_domain(text)
 
 
 def parse_timezone(text: str) -> str | None:
