@@ -105,6 +105,19 @@ def test_bad_addresses_get_a_reason(office, prefix):
     assert {path: office.viewer.get(prefix + path).status_code for path in statuses} == statuses
 
 
+def test_filtered_tasks_page_newest_first_across_states(office_with, database_env):
+    office = office_with(database_env)
+    office.load_book()
+    waiting, done, _, newer = office.play(), office.play("borealis"), office.citation(), office.play("foxglove")
+
+    def listed(address):
+        reply = office.viewer.get(address)
+        return [task["id"] for task in reply.json()] + (listed(reply.links["next"]["url"]) if reply.links else [])
+
+    assert listed("/api/tasks?workflow=churn&limit=2") == [newer["id"], done["id"], waiting["id"]]
+    assert listed("/api/tasks?workflow=churn&state=gate_pending&state=gate_pending") == [newer["id"], waiting["id"]]
+
+
 def test_bad_runs_get_a_reason(office):
     for run, status in [
         ({"account": "nobody"}, 404),

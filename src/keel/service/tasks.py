@@ -4,11 +4,15 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any
 
+import sqlalchemy as sa
+
 from keel.runtime import ledger, tasks, views
 from keel.runtime.context import Context
+from keel.runtime.states import State
+from keel.runtime.store import tables
 from keel.runtime.views import Json, counts, listing
 
-__all__ = ["counts", "events", "listing", "show", "summaries"]
+__all__ = ["counts", "events", "listing", "newest", "show", "summaries"]
 
 
 def show(context: Context, task: str) -> Json:
@@ -22,6 +26,22 @@ def summaries(context: Context, ids: Collection[str]) -> list[Json]:
     batches = (ordered[start : start + views.BATCH] for start in range(0, len(ordered), views.BATCH))
     found = {task["id"]: task for batch in batches for task in listing(context, ids=batch)}
     return [found[task_id] for task_id in ordered]
+
+
+def newest(
+    context: Context, *, states: Collection[str], workflow: str | None, after: int | None, limit: int
+) -> list[Json]:
+    """One page of `listing`. Each state is read from its own stretch of an index, so nothing large is sorted."""
+    task = tables.tasks.c
+    query = sa.select(task.id, task.number).order_by(task.number.desc()).limit(limit)
+    if workflow:
+        query = query.where(task.workflow == workflow)
+    if after is not None:
+        query = query.where(task.number < after)
+    tops = sa.union_all(*(query.where(task.state == state).subquery().select() for state in set(states or State)))
+    with context.db.read() as connection:
+        ids = connection.scalars(tops.order_by(sa.desc("number")).limit(limit)).all()
+    return summaries(context, ids)
 
 
 def events(

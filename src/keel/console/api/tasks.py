@@ -48,7 +48,7 @@ def list_tasks(
     limit: Limit = 100,
 ) -> JsonReply:
     """Newest first. The `Link` header leads to the next page."""
-    found = list(tasks.listing(context, states=state or (), workflow=workflow, after=after, limit=limit + 1))
+    found = tasks.newest(context, states=state or (), workflow=workflow, after=after, limit=limit + 1)
     return paged(request, found, limit, lambda last: {"after": last["number"]})
 
 

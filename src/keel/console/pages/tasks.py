@@ -37,9 +37,7 @@ def inbox_page(
 
 @router.get("/tasks")
 def cases_page(request: Request, context: Keel, state: str = "", workflow: str = "", after: Cursor = None) -> Response:
-    # Naming every state lets SQLite stop early in the index by workflow and state, instead of sorting all of it.
-    states = [state] if state else list(State) if workflow else []
-    found = list(tasks.listing(context, states=states, workflow=workflow, after=after, limit=PAGE_SIZE + 1))
+    found = tasks.newest(context, states=[state] if state else [], workflow=workflow, after=after, limit=PAGE_SIZE + 1)
     return framed(request, "cases.html", tasks=found[:PAGE_SIZE], more=len(found) > PAGE_SIZE, states=list(State))
 
 
