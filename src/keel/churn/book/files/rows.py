@@ -34,10 +34,10 @@ class KnownAccounts:
         exact, plain, short = self._spellings
         # Either side may leave out an ending such as Inc, but Acme Inc is not Acme GmbH.
         name = plain_name(text)
-        matches = exact.get(text.casefold()) or plain.get(name) or short.get(name) or plain.get(short_name(text), ())
-        if len(matches) > 1:
+        matches = exact.get(text.casefold()) or plain.get(name) or short.get(name) or plain.get(short_name(text))
+        if matches and len(matches) > 1:
             raise values.BadValue("which is the name of several accounts", "Use the account's id.")
-        return next(iter(matches), None)
+        return min(matches) if matches else None
 
     @cached_property
     def _spellings(self) -> list[dict[str, set[str]]]:
