@@ -297,3 +297,16 @@ def test_every_page_is_accessible_and_fits(office, sign_in, scheme, width):
         button(page, control).click()
         check()
     assert faults == []
+
+
+def test_a_failed_task_is_closed_in_the_inbox(office, sign_in):
+    task = office.play()
+    office.sandbox.inject("resend", "status", on="write", status=403)
+    office.decide(task, "approve")
+    office.run(task)
+    page = sign_in(office)
+    page.goto("/console/inbox?tray=failed")
+    button(page, "Give up").click()
+    button(page, "Close the task").click()
+    expect(page.get_by_text("Nothing has failed")).to_be_visible()
+    assert (office.run(task)["state"], len(office.sandbox.resend.emails)) == ("abandoned", 0)

@@ -83,3 +83,14 @@ def test_nothing_is_overwritten(open_keel, tmp_path):
         backup.restore(context, tmp_path / "backup.db")
     with pytest.raises(BadInput, match="not a Keel backup"):
         backup.restore(context, tmp_path / "book" / "accounts.csv")
+
+
+def test_a_restore_leaves_the_backup_as_it_was(open_keel, tmp_path):
+    older = open_keel({"KEEL_HOME": str(tmp_path / "older")})
+    tasks.counts(older)  # This database has yet to get the book's tables.
+    older.close()
+    file = tmp_path / "older" / "keel.db"
+    before = file.read_bytes()
+
+    assert "book_records" in backup.restore(open_keel({"KEEL_HOME": str(tmp_path / "new")}), file)
+    assert file.read_bytes() == before

@@ -108,3 +108,14 @@ def test_every_setting_is_documented_with_a_default_that_parses():
     lines = [line[1:].split("=", 1) for line in env_template().splitlines() if line[1:2].isupper()]
     for section in sections:
         assert section.parse({name: value for name, value in lines if value}) == section.parse({})
+
+
+@pytest.mark.parametrize("line", ["KEEL_DRY_RUN: true", "set KEEL_DRY_RUN=1", 'SLACK_BOT_TOKEN="hunter2'])
+def test_a_line_of_the_env_file_that_is_no_setting_stops_the_command(keel, line):
+    (keel.folder / ".env").write_text(f"# Mine\nKEEL_QUIET_HOURS=off\n\n{line}\n")
+
+    done = keel("run", check=False)
+
+    assert done.returncode == 1
+    assert ".env, line 4, is not a setting" in done.stderr
+    assert "hunter2" not in done.stderr

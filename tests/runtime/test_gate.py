@@ -1,5 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -210,3 +210,14 @@ def test_a_deferral_ends_as_soon_as_its_rule_stops_firing(context, board, clock,
     task = finish(task_id)
 
     assert (statuses(task), {step["state"] for step in task["steps"]}) == (["verified", "blocked"], {"done"})
+
+
+def test_an_earlier_reading_does_not_answer_a_new_call_for_approval(context, board, clock, waiting, finish):
+    as_read = {"plan_hash": waiting["plan_hash"], "state_since": datetime.fromisoformat(waiting["state_since"])}
+    review.approve(context, waiting["id"], "dana", **as_read)
+    board.verdicts["SECOND"] = verdict(Effect.REQUIRE_APPROVAL)
+    clock.advance(minutes=1)
+    finish(waiting["id"])
+
+    with pytest.raises(Conflict, match="come back to the gate"):
+        review.approve(context, waiting["id"], "sam", **as_read)

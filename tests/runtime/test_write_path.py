@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from keel.runtime.action import Resource, Wait
-from keel.runtime.errors import BadInput, Obsolete, OutcomeUnknown, Refused, Transient, Undone
+from keel.runtime.errors import BadInput, Conflict, Obsolete, OutcomeUnknown, Refused, Transient, Undone
 from keel.runtime.plan import action_key
 from keel.runtime.policy import Effect
 from keel.runtime.repair import Resolution
@@ -220,3 +220,26 @@ def test_no_secret_reaches_the_ledger_or_a_reason(start):
     everything = repr([tasks.show(context, task_id), *tasks.events(context)])
     assert "bad key [secret]" in everything
     assert "sk-very-secret" not in everything
+
+
+def test_a_bug_in_mid_write_flags_the_task_and_keeps_its_subject_taken(context, board, finish, monkeypatch):
+    perform = Pin.perform
+    monkeypatch.setattr(Pin, "perform", lambda *given: Resource(perform(*given).id, details={"unstorable": object()}))
+
+    task = finish(open_note(context))
+
+    assert (task["state"], statuses(task)) == ("needs_attention", ["unknown"])
+    assert open_note(context) == task["id"]
+    review.resolve(context, task["id"], "dana")
+    assert (finish(task["id"])["state"], board.texts()) == ("verified", ["hello"])
+
+
+def test_a_failed_task_can_be_closed_but_not_resolved(context, board, finish):
+    board.script["before_save"] = [Refused("no such channel")]
+    task = finish(open_note(context))
+
+    with pytest.raises(Conflict, match="keel retry"):
+        review.resolve(context, task["id"], "dana", Resolution.NOT_SENT)
+    closed = review.resolve(context, task["id"], "dana", Resolution.GIVE_UP)
+
+    assert (closed["state"], closed["reason"]) == ("abandoned", "Closed by dana after it failed: Pin: no such channel")

@@ -76,7 +76,7 @@ def resolve(
     person: Person = None,
     as_json: AsJson = False,
 ) -> None:
-    """Settle a write whose outcome is unknown.
+    """Settle a write whose outcome is unknown, or close a failed task.
 
     Look in the app first. `not-sent` lets Keel send it again, so a wrong answer makes a duplicate.
     """

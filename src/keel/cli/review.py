@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 from contextlib import nullcontext, redirect_stdout
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -53,16 +54,17 @@ def review(
 def _review_one(context: Context, task_id: str, reviewer: str) -> render.Json | None:
     from keel.service import review
 
-    shown_hash = None
+    shown = None
     while (task := review.present(context, task_id))["state"] == State.GATE_PENDING:
-        if shown_hash != (shown_hash := task["plan_hash"]):
+        shown_hash, since = task["plan_hash"], datetime.fromisoformat(task["state_since"])
+        if shown != (shown := (shown_hash, since)):
             render.print_case(task)
         going = [action["title"] for action in task["actions"] if action["status"] in UNSENT]
         render.say(f"\n{task['title']}: approving writes {', '.join(going)}.", bold=True)
         try:
             match typer.prompt(CHOICES).strip().lower():
                 case "a" | "approve":
-                    return review.approve(context, task_id, reviewer, plan_hash=shown_hash)
+                    return review.approve(context, task_id, reviewer, plan_hash=shown_hash, state_since=since)
                 case "r" | "reject":
                     return review.reject(context, task_id, reviewer, typer.prompt("Reason"), plan_hash=shown_hash)
                 case "e" | "edit":

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import cache, partial
 
-from keel.runtime import notices, steps
+from keel.runtime import notices, progress, steps
 from keel.runtime.claims import INTERRUPTIONS, Claim, ClaimLost, claimed
 from keel.runtime.context import Context
 from keel.runtime.errors import Undone
@@ -12,7 +12,7 @@ from keel.runtime.execution import Execution
 from keel.runtime.ledger import Kind
 from keel.runtime.research import research
 from keel.runtime.retries import describe
-from keel.runtime.states import State
+from keel.runtime.states import State, Status
 from keel.runtime.steps import Role, StepState
 
 ACTIONABLE = (State.DISCOVERED, State.APPROVED, State.SUBMITTED)
@@ -100,7 +100,13 @@ def _fail(claim: Claim, error: Exception) -> None:
     with claim.change() as change:
         if claim.task.state in ACTIONABLE:
             claim.come_back(None)
-            claim.move(change, State.FAILED, reason)
+            entries = progress.of_plan(change.connection, claim.task)
+            # A failed task makes way for a new one, which would repeat a write that is still unaccounted for.
+            in_doubt = [entry for entry in entries if entry.status in (Status.SENDING, Status.UNKNOWN)]
+            for entry in in_doubt:
+                entry.set(change, Status.UNKNOWN, reason)
+                entry.note(change, Kind.UNKNOWN, reason)
+            claim.move(change, State.NEEDS_ATTENTION if in_doubt else State.FAILED, reason)
         else:
             # What was verified stays verified when a later look fails.
             claim.come_back(change.now + FOLLOW_UP_RETRY, on_demand=True)

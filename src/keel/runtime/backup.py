@@ -1,5 +1,6 @@
 """Backups. One format, a SQLite file, so a restore is also the way from SQLite to PostgreSQL."""
 
+import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -46,10 +47,13 @@ def restore(context: Context, path: Path, schemas: Sequence[Schema]) -> dict[str
     """Load a backup into the configured database, which must be empty. All of it arrives, or none."""
     if not path.is_file():
         raise BadInput(f"{path} is not a file", fix="Give a file that `keel backup` wrote.")
-    with closing(Database(f"sqlite:///{path}")) as source:
+    # An older backup is migrated as a copy, so that the Keel that wrote it can still restore it.
+    with TemporaryDirectory() as folder, closing(Database(f"sqlite:///{folder}/copy.db")) as source:
         try:
+            with closing(sqlite3.connect(path)) as original, closing(sqlite3.connect(f"{folder}/copy.db")) as copy:
+                original.backup(copy)
             is_keels = tables.SCHEMA.version_table in _table_names(source)
-        except sa.exc.DatabaseError:
+        except sqlite3.DatabaseError:
             is_keels = False
         if not is_keels:
             raise BadInput(f"{path} is not a Keel backup", fix="Give a file that `keel backup` wrote.")

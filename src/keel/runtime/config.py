@@ -38,13 +38,20 @@ class Config:
             if named:
                 raise KeelError(f"KEEL_ENV_FILE names {named}, which is not a file", fix="Correct or unset it.")
             return cls(os.environ)
-        from dotenv import dotenv_values
+        from dotenv.parser import parse_stream
 
         try:
-            saved = dotenv_values(path, encoding="utf-8-sig", interpolate=False)
+            with path.open(encoding="utf-8-sig") as file:
+                lines = list(parse_stream(file))
         except UnicodeDecodeError:
             raise KeelError(f"{path} is not UTF-8 text", fix="Save it again as UTF-8.") from None
-        return cls({**{name: value or "" for name, value in saved.items()}, **os.environ})
+        # A line that is passed over could be the one that asks for a dry run. Its text may be a secret.
+        if bad := next((line.original for line in lines if line.error), None):
+            number = bad.line + bad.string.count("\n", 0, len(bad.string) - len(bad.string.lstrip()))
+            raise KeelError(
+                f"{path}, line {number}, is not a setting", fix="Write it as NAME=value, or start it with #."
+            )
+        return cls({**{line.key: line.value or "" for line in lines if line.key}, **os.environ})
 
     def read(self, section: type[S]) -> S:
         """One area's settings, validated on first use."""

@@ -57,16 +57,22 @@ def resolve(
     action_type: str | None = None,
     resource_id: str | None = None,
 ) -> Task:
-    """Settle a write whose outcome is unknown. A person's word can allow a resend, but never makes a receipt."""
+    """Settle a write whose outcome is unknown, or give up on a failed task.
+
+    A person's word can allow a resend, but never makes a receipt.
+    """
     if (resolution is Resolution.SENT) != bool(resource_id):
         raise BadInput("An id goes with the outcome `sent`, and only with it", fix="Give the id that the app shows.")
     with _reopening(context, task, person) as (change, task):
-        if task.state is not State.NEEDS_ATTENTION:
-            raise Conflict(f"Task {task.id} is {task.state}; it has no unknown write to settle")
+        has_failed = task.state is State.FAILED
+        if task.state is not State.NEEDS_ATTENTION and not (has_failed and resolution is Resolution.GIVE_UP):
+            hint = "Use `keel retry`, or close it with `--outcome give-up`." if has_failed else ""
+            raise Conflict(f"Task {task.id} is {task.state}; it has no unknown write to settle", fix=hint)
         summary = f"Resolved as {resolution} by {person}"
         change.record(task.id, Kind.DECISION, summary, decision="resolve", resolution=resolution, action=action_type)
         if resolution is Resolution.GIVE_UP:
-            return tasks.move(change, task, State.ABANDONED, f"Closed by {person} with a write still unknown")
+            how = f"after it failed: {task.reason}" if has_failed else "with a write still unknown"
+            return tasks.move(change, task, State.ABANDONED, f"Closed by {person} {how}")
         for entry in _unknown(change, task, action_type, only_one=resolution is not Resolution.LOOK_AGAIN):
             if resource_id:
                 entry.set(change, Status.SENT, resource=asdict(Resource(resource_id)), failures=0)

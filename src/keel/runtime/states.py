@@ -42,7 +42,7 @@ TRANSITIONS: dict[State, set[State]] = {
     State.REJECTED: {State.DISCOVERED},
     State.BLOCKED: {State.DISCOVERED},
     State.ABANDONED: {State.DISCOVERED},
-    State.FAILED: {State.DISCOVERED, State.APPROVED, State.SUBMITTED},
+    State.FAILED: {State.DISCOVERED, State.APPROVED, State.SUBMITTED, State.ABANDONED},
     State.REVERTED: set(),
     State.NEEDS_ATTENTION: {State.SUBMITTED, State.ABANDONED},
 }

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from keel.runtime import gate, ledger, repair, tasks, views
 from keel.runtime.context import Context
-from keel.runtime.errors import BadInput
+from keel.runtime.errors import BadInput, Conflict
 from keel.runtime.gate import Edits
 from keel.runtime.ledger import Kind
 from keel.runtime.repair import Resolution
@@ -44,11 +44,20 @@ def approve(
     reviewer: str,
     *,
     plan_hash: str | None = None,
+    state_since: datetime | None = None,
     edits: Edits | None = None,
     note: str = "",
 ) -> Json:
-    """Approve the plan with this hash, or with `edits`, the new plan that they make of it."""
+    """Approve the plan with this hash, or with `edits`, the new plan that they make of it.
+
+    A plan can come back to the gate with the same hash and a new question. `state_since`, as the reviewer read it,
+    keeps their answer to the old question from answering that one.
+    """
     found = tasks.get(context, task)
+    if found.state is State.GATE_PENDING and state_since not in (None, found.state_since):
+        raise Conflict(
+            f"Task {found.id} has come back to the gate since you read it: {found.reason}", fix="Read it again."
+        )
     if edits:
         seen = found
         found = gate.edit(context, seen, reviewer, edits, plan_hash=plan_hash)

@@ -100,7 +100,9 @@ def _decide(context: Context, task: str, person: str, asked: shapes.Decision) ->
         raise BadInput("Edits go with approve or edit")
     match asked.decision:
         case "approve":
-            return review.approve(context, task, person, plan_hash=seen, edits=asked.edits, note=reason)
+            return review.approve(
+                context, task, person, plan_hash=seen, state_since=asked.state_since, edits=asked.edits, note=reason
+            )
         case "edit":
             return review.edit(context, task, person, asked.edits or {}, plan_hash=seen)
         case "reject":
