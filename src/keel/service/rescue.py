@@ -73,7 +73,8 @@ def rescue(
 def outcomes(context: Context, *, limit: int | None = None, check_email: bool = False) -> Json:
     """What became of the newest finished plays. With `check_email`, first ask Resend about recent emails."""
     # A play that failed in one app may still have reached the customer.
-    ended = views.listing(context, workflow=WORKFLOW, states=[State.VERIFIED, State.FAILED, State.REVERTED])
+    ends = [State.VERIFIED, State.FAILED, State.REVERTED, State.ABANDONED]
+    ended = views.listing(context, workflow=WORKFLOW, states=ends)
     finished = [task for task in ended if task["state"] == State.VERIFIED or play_outcomes.sent_email(task)][:limit]
     plays: list[Json] = []
     warnings: list[str] = []
