@@ -24,7 +24,8 @@ from keel import Context
 from keel.runtime import gate, tasks, views
 from keel.runtime.engine import Engine
 
-ROUNDS, PLANS = 7, 60
+# Short turns, so that a machine whose speed drifts treats all three alike.
+ROUNDS, PLANS = 41, 15
 Play = Callable[[str], None]
 
 

@@ -1,12 +1,18 @@
 """Actions that go side by side share commits, but never wait on one another's app."""
 
 import threading
+from collections import defaultdict
 
+import pytest
 import sqlalchemy as sa
 
 from keel.runtime import pacing
-from keel.service import tasks, work
-from tests.runtime.board import Board, Notes, Pin, open_note
+from keel.runtime.policy import Effect
+from keel.service import review, tasks, work
+from tests.runtime.board import Board, Notes, Pin, open_note, verdict
+
+# SQLite's levels of `PRAGMA synchronous`.
+NORMAL, FULL = 1, 2
 
 
 class ElsewherePin(Pin):
@@ -53,16 +59,21 @@ def test_a_rate_limit_holds_up_only_its_own_app(start, clock, monkeypatch):
     assert [note["text"] for note in context.use(Board).notes()] == ["free", "limited"]
 
 
-def test_only_claims_are_committed_without_waiting_for_the_disk(context, finish):
-    task_id, unsynced = open_note(context), []
+@pytest.mark.parametrize("database_env", ["sqlite"], indirect=True)
+def test_plans_decisions_intents_and_receipts_wait_for_the_disk(context, board, finish):
+    modes = defaultdict(set)
 
     @sa.event.listens_for(context.db.engine, "before_cursor_execute")
     def watch(connection, cursor, statement, *_):
-        if statement.startswith(("INSERT", "UPDATE")):
-            driver = connection.connection.driver_connection
-            if context.db.is_sqlite and driver.execute("PRAGMA synchronous").fetchone() != (2,):
-                unsynced.append(statement)
+        [mode] = connection.connection.driver_connection.execute("PRAGMA synchronous").fetchone()
+        for change in ("INTO plans", "INTO decisions", "INTO intents", "UPDATE intents", "receipt=", "claimed_at="):
+            if change in statement:
+                modes[change].add(mode)
 
+    board.verdicts["FIRST"] = verdict(Effect.REQUIRE_APPROVAL)
+    task_id = finish(open_note(context))["id"]
+    review.approve(context, task_id, "dana")
     assert finish(task_id)["state"] == "verified"
-    assert bool(unsynced) == context.db.is_sqlite
-    assert all(statement.startswith("UPDATE tasks") and "claimed_by=" in statement for statement in unsynced)
+
+    assert modes.pop("claimed_at=") == {NORMAL}
+    assert list(modes.values()) == [{FULL}] * 5

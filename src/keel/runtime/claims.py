@@ -58,8 +58,8 @@ class Claim:
         return change.connection.execute(_CONFIRM, {"task": self.task.id, "token": self.token}).first() is not None
 
     @contextmanager
-    def change(self) -> Iterator[Change]:
-        with ledger.change(self.context) as change:
+    def change(self, *, durable: bool = True) -> Iterator[Change]:
+        with ledger.change(self.context, durable=durable) as change:
             if not self.is_held(change):
                 raise ClaimLost
             before = self.task

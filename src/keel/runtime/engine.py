@@ -33,7 +33,7 @@ class Engine:
     ) -> None:
         """A `shared` engine takes tasks from the queue that all workers share. `run` wraps each advance."""
         concurrency = context.settings.concurrency
-        connecting = {"connect_args": {"factory": _Unhurried}} if context.db.is_sqlite else {}
+        connecting = {"connect_args": {"factory": _Unhurried}, "pool_pre_ping": False} if context.db.is_sqlite else {}
         config: DBOSConfig = {
             "name": "keel",
             "system_database_url": context.db.url,

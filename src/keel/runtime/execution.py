@@ -48,7 +48,8 @@ class Execution:
         except Obsolete as obsolete:
             self._drop_unsent(str(obsolete))
         if self.claim.task.state in (State.APPROVED, State.SUBMITTED):
-            with self.claim.change() as change:
+            # This only sums up the actions' progress, so the next advance could work it out again.
+            with self.claim.change(durable=False) as change:
                 self.tally.mark_submit_step(change, self.claim.task.id)
                 if self.tally.having(Status.VERIFIED):
                     self.tally.mark_verify_step(change, self.claim.task.id, change.now)

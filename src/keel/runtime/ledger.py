@@ -63,8 +63,8 @@ class Change:
 
 
 @contextmanager
-def change(context: Context, actor: str = KEEL) -> Iterator[Change]:
-    with context.db.write() as connection:
+def change(context: Context, actor: str = KEEL, *, durable: bool = True) -> Iterator[Change]:
+    with context.db.write(durable=durable) as connection:
         current = Change(context, connection, actor)
         yield current
         if current.events:

@@ -40,7 +40,8 @@ class Recheck:
             for writer in _unsent(writers):
                 writer.setback(error, "not sent, as the recheck failed", retry=isinstance(error, RETRYABLE))
             return []
-        with self.claim.change() as change:
+        # The intents take this to the disk with them. If it is lost before that, the rules are simply run again.
+        with self.claim.change(durable=False) as change:
             self._record(change, assessment, started)
             cleared = [writer for writer in writers if _apply(change, writer, assessment)]
             granted = gate.granted_rules(change, self.claim.task, self.plan_hash)

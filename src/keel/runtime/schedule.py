@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
+from functools import cache
 
 import sqlalchemy as sa
 
@@ -35,20 +36,27 @@ def due(context: Context, limit: int, *, only: Collection[str] | None = None, un
     with context.db.read() as connection:
         if connection.execute(_ANY_DUE, now).first() is None:
             return []
-        free = sa.and_(_due.c.claimed_by.is_(None), sa.true() if only is None else _due.c.id.in_(only))
-        lane_heads = (
-            sa.select(sa.func.min(_due.c.number))
-            .where(free, _due.c.wants_lane, _due.c.workflow.not_in(_BUSY_LANES))
-            .group_by(_due.c.workflow)
-            .correlate(None)
-        )
-        query = (
-            sa.select(_due.c.id)
-            .where(free, sa.or_(~_due.c.wants_lane, _due.c.number.in_(lane_heads)))
-            .where(_due.c.not_offered if unoffered else sa.true())
-            .order_by(_due.c.state == State.VERIFIED, _due.c.number)
-        )
-        return list(connection.scalars(query.limit(limit), now))
+        query = _claimable(among_some=only is not None, unoffered=unoffered)
+        return list(connection.scalars(query, {**now, "most": limit, "only": list(only or ())}))
+
+
+@cache
+def _claimable(*, among_some: bool, unoffered: bool) -> sa.Select[str]:
+    is_wanted = _due.c.id.in_(sa.bindparam("only", expanding=True)) if among_some else sa.true()
+    free = sa.and_(_due.c.claimed_by.is_(None), is_wanted)
+    lane_heads = (
+        sa.select(sa.func.min(_due.c.number))
+        .where(free, _due.c.wants_lane, _due.c.workflow.not_in(_BUSY_LANES))
+        .group_by(_due.c.workflow)
+        .correlate(None)
+    )
+    return (
+        sa.select(_due.c.id)
+        .where(free, sa.or_(~_due.c.wants_lane, _due.c.number.in_(lane_heads)))
+        .where(_due.c.not_offered if unoffered else sa.true())
+        .order_by(_due.c.state == State.VERIFIED, _due.c.number)
+        .limit(sa.bindparam("most"))
+    )
 
 
 def offer(context: Context, limit: int) -> list[str]:

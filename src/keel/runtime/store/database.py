@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -44,25 +44,19 @@ class Database:
         self.is_sqlite = url.startswith("sqlite")
         self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
         # Threads that queue here wake at once; in SQLite's busy handler they would sleep and poll.
-        self._one_writer: AbstractContextManager[Any] = threading.RLock() if self.is_sqlite else nullcontext()
+        self._one_writer = threading.RLock()
+        self._writer: sa.Connection | None = None
         self._current: set[Schema] = set()
 
     def read(self) -> sa.Connection:
         return self.engine.connect()
 
-    @contextmanager
-    def write(self, *, durable: bool = True) -> Iterator[sa.Connection]:
+    def write(self, *, durable: bool = True) -> AbstractContextManager[sa.Connection]:
         """A transaction that is on disk when the block ends. Do not nest them, or call an app inside one.
 
         On SQLite, one that is not `durable` survives a crash, but reaches the disk only with the next one that is.
         """
-        with self._one_writer, self.engine.begin() as connection:
-            if self.is_sqlite:
-                driver = cast("sqlite3.Connection", connection.connection.driver_connection)
-                driver.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
-                # Taking the lock up front means a read inside the transaction cannot go stale.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+        return self._write_sqlite(durable) if self.is_sqlite else self.engine.begin()
 
     def insert(self, table: sa.Table) -> "Insert":
         """An INSERT with `on_conflict_do_update` and `on_conflict_do_nothing`, which both dialects spell alike."""
@@ -87,7 +81,22 @@ class Database:
         return self
 
     def close(self) -> None:
+        with self._one_writer:
+            if self._writer:
+                self._writer.close()
+            self._writer = None
         self.engine.dispose()
+
+    @contextmanager
+    def _write_sqlite(self, durable: bool) -> Iterator[sa.Connection]:
+        with self._one_writer:
+            connection = self._writer = self._writer or self.engine.connect()
+            with connection.begin():
+                driver = cast("sqlite3.Connection", connection.connection.driver_connection)
+                driver.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+                # Taking the lock up front means a read inside the transaction cannot go stale.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
 
     def _stored_revision(self, schema: Schema) -> str | None:
         with self.read() as connection:
