@@ -139,3 +139,13 @@ def test_a_database_from_a_newer_keel_is_refused(context, start):
 
     with pytest.raises(KeelError, match="newer Keel"):
         tasks.counts(start())
+
+
+@pytest.mark.parametrize("database_env", ["sqlite"], indirect=True)
+def test_a_watcher_sees_each_commit_once_whoever_makes_it(context, start):
+    with context.db.watching() as has_changed:
+        has_changed()
+        for writer in (context, start()):
+            assert not has_changed()
+            open_note(writer, subject=str(id(writer)))
+            assert has_changed()

@@ -14,6 +14,8 @@ from keel.runtime.presence import Presence
 QUEUE = "advances"
 # Pinned, or every upgrade would strand the work in flight. Its one workflow takes a task id, in any version.
 ENGINE_VERSION = "keel-1"
+# Whoever enqueues a task also wakes the queue, so polling only catches what a dead worker left there.
+POLL_SECONDS = 5
 KEEP_HISTORY = timedelta(hours=1)
 
 
@@ -56,7 +58,7 @@ class Engine:
         DBOS.listen_queues([QUEUE] if shared else [])
         DBOS.launch()
         if shared:
-            self._queue = DBOS.register_queue(QUEUE, worker_concurrency=concurrency)
+            self._queue = DBOS.register_queue(QUEUE, worker_concurrency=concurrency, polling_interval_sec=POLL_SECONDS)
 
     def enqueue(self, task_ids: list[str]) -> None:
         for task_id in task_ids:

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import timedelta
 from typing import Self
 
@@ -20,6 +21,8 @@ from keel.runtime.workflow import Job
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.08
+# A task also falls due by the clock alone, with nothing committed.
+LOOK_ANYWAY_SECONDS = 0.5
 TAKEOVER_SECONDS = 2
 JOBS_SECONDS = 60
 
@@ -34,7 +37,8 @@ class Worker:
         self._nudged = threading.Event()
         self._activity = threading.Condition()
         self._busy = 0
-        self._last_active = 0.0
+        self._last_active = self._last_look = 0.0
+        self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
         registry = self._context.use(Registry)
@@ -42,6 +46,7 @@ class Worker:
         self._jobs = [job for name in registry.names() for job in registry.workflow(name).jobs(self._context)]
         self._engine = Engine(self._context, shared=True, run=self._advance)
         self._jobs.append(Job("forget engine history", timedelta(hours=1), lambda _: self._engine.forget_history()))
+        self._has_changed = self._cleanup.enter_context(self._context.db.watching())
         schedule.wake_on_demand(self._context)
         self._threads = [
             self._repeat(self._dispatch, POLL_SECONDS, self._nudged),
@@ -58,6 +63,7 @@ class Worker:
         with self._activity:
             self._activity.wait_for(lambda: self._busy == 0)
         self._engine.close()
+        self._cleanup.close()
 
     def _advance(self, task_id: str, limit: int | None) -> int:
         with self._activity:
@@ -80,6 +86,11 @@ class Worker:
 
     def _dispatch(self) -> None:
         self._nudged.clear()
+        now = time.monotonic()
+        is_idle = now - self._last_active > 1
+        if not self._has_changed() and is_idle and now - self._last_look < LOOK_ANYWAY_SECONDS:
+            return
+        self._last_look = now
         room = self._context.settings.concurrency - self._busy
         if room > 0 and (offered := schedule.offer(self._context, room)):
             self._engine.enqueue(offered)
