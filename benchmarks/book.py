@@ -140,7 +140,9 @@ def main():
     show("1,000 pages, 100 accounts", tiny_pages)
     show(f"1,000 pages, {args.accounts:,} accounts", pages, tiny_pages, "100 accounts (at most 2x)")
     print(f"Peak memory for {10 * args.accounts:,} accounts: {tenfold.megabytes:.0f} MB (under 1,000 MB)")
+    is_fast = commands.seconds <= 15 * baseline.seconds and tenfold.seconds <= 12 * commands.seconds
+    return int(not is_fast or tenfold.megabytes >= 1000)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

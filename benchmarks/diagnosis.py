@@ -7,6 +7,7 @@ import argparse
 import json
 import math
 import random
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -117,12 +118,15 @@ def main():
     print("Each figure is the default rule, with walk-back in brackets. * misses its target.")
     headings = ("declines found", "false alarms", "onset ± a week", "causes found", "wrongly blamed")
     print(f"{'book':20}" + "".join(f"{heading:17}" for heading in headings))
+    missed = False
     for variant in args.variants or VARIANTS:
         for holiday_now in (False, True):
             ours, baseline = measure(variant, args.accounts, args.seed, holiday_now).values()
+            missed |= bool(misses(ours))
             cells = (f"{ours[name]:.3f}{'*' if name in misses(ours) else ' '}({baseline[name]:.3f})" for name in ours)
             print(f"{variant + ', holiday' * holiday_now:20}" + "".join(f"{cell:17}" for cell in cells), flush=True)
+    return int(missed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

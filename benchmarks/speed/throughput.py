@@ -1,13 +1,15 @@
 """Plans a second, one after another: Keel, LangGraph, and the floor that durability alone sets.
 
-All three use the same HTTP client and sink, and SQLite in WAL mode with full synchronisation. They take turns, and
-each one's median round counts. Keel runs as `keel run` does: on DBOS, with its ledger and its trace file.
+All use the same HTTP client and sink, and SQLite in WAL mode with full synchronisation. They take turns, and
+each one's median round counts. Keel runs as `keel run` does: on DBOS, with its ledger and its trace file. It also
+runs without DBOS, to show what the engine costs.
 """
 
 import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from itertools import count
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -22,19 +24,21 @@ from benchmarks.speed import plays
 from benchmarks.speed.harness import python, report
 from keel import Context
 from keel.runtime import gate, tasks, views
+from keel.runtime.advance import advance
+from keel.runtime.drain import Advance
 from keel.runtime.engine import Engine
 
-# Short turns, so that a machine whose speed drifts treats all three alike.
+# Short turns, so that a machine whose speed drifts treats them all alike.
 ROUNDS, PLANS = 41, 15
 Play = Callable[[str], None]
 
 
-def on_keel(context: Context, engine: Engine) -> Play:
+def on_keel(context: Context, run: Advance) -> Play:
     def play(name: str) -> None:
         task = plays.open_play(context, name)
-        engine.advance(task.id, None)
+        run(task.id, None)
         gate.approve(context, tasks.get(context, task.id), "reviewer")
-        engine.advance(task.id, None)
+        run(task.id, None)
 
     return play
 
@@ -100,7 +104,8 @@ def measure() -> bool:
     ):
         http, names = context.use(plays.client), map(str, count())
         contenders = {
-            "Keel": on_keel(context, engine),
+            "Keel": on_keel(context, engine.advance),
+            "Keel without DBOS": on_keel(context, partial(advance, context)),
             "LangGraph": on_langgraph(durable(f"{home}/langgraph.db"), http),
             "floor": on_the_floor(durable(f"{home}/floor.db"), http),
         }
@@ -111,7 +116,7 @@ def measure() -> bool:
                 for _ in range(PLANS):
                     play(next(names))
                 rates[name].append(PLANS / (time.perf_counter() - started))
-        assert views.counts(context)["verified"] == ROUNDS * PLANS
+        assert views.counts(context)["verified"] == 2 * ROUNDS * PLANS
     rate = {name: median(measured) for name, measured in rates.items()}
     figures = ", ".join(
         f"{name} {value:.1f} ({value / rate['floor']:.2f} of the floor)" for name, value in rate.items()
