@@ -140,8 +140,10 @@ def main():
     show("1,000 pages, 100 accounts", tiny_pages)
     show(f"1,000 pages, {args.accounts:,} accounts", pages, tiny_pages, "100 accounts (at most 2x)")
     print(f"Peak memory for {10 * args.accounts:,} accounts: {tenfold.megabytes:.0f} MB (under 1,000 MB)")
-    is_fast = commands.seconds <= 15 * baseline.seconds and tenfold.seconds <= 12 * commands.seconds
-    return int(not is_fast or tenfold.megabytes >= 1000)
+    limits = [(inside, baseline, 15), (commands, baseline, 15), (tenfold, commands, 12), (pages, tiny_pages, 2)]
+    return int(
+        any(cost.seconds > most * against.seconds for cost, against, most in limits) or tenfold.megabytes >= 1000
+    )
 
 
 if __name__ == "__main__":

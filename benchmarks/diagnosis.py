@@ -111,7 +111,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("variants", nargs="*", metavar="VARIANT", help=f"any of {', '.join(VARIANTS)}; default all")
     parser.add_argument("--accounts", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=77)
     args = parser.parse_args()
     if unknown := set(args.variants) - VARIANTS.keys():
         parser.error(f"no variant named {unknown.pop()}")

@@ -19,6 +19,7 @@ from keel.citations.research.text import Document
 from keel.evals.support import Example, Tally, read_examples
 from keel.runtime.errors import KeelError
 
+TARGET = 0.76
 FOLDS = 10
 SHUFFLES = 5
 RIDGE = 0.1
@@ -73,7 +74,7 @@ def called_mirrors(examples: list[Example]) -> int:
     )
 
 
-def main(examples: list[Example]) -> None:
+def main(examples: list[Example]) -> bool:
     truths = np.array([example.supported for example in examples])
     if min(truths.sum(), (~truths).sum()) < FOLDS:
         raise KeelError(
@@ -106,12 +107,13 @@ def main(examples: list[Example]) -> None:
     print(f"the checks on numbers, dates and names alone: {accuracy(truths, checked):.3f}")
     print(f"weights fitted on this file: {fit(features, truths, checked)}")
     print(f"cited pages taken for mirrors: {called_mirrors(examples)} of {len(examples)}")
+    return accuracy(truths, shipped) >= TARGET
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="labelled claims in WiCE's format")
     try:
-        main(read_examples(parser.parse_args().file))
+        sys.exit(0 if main(read_examples(parser.parse_args().file)) else f"Missed the target of {TARGET}")
     except KeelError as error:
         sys.exit(str(error))

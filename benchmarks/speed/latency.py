@@ -22,7 +22,7 @@ def is_parked(task: Json) -> bool:
 
 
 def one_play(context: Context, actions: int) -> tuple[float, float]:
-    """Seconds from the approval to the first write leaving, and to the task being verified."""
+    """Seconds from the approval to the first intent, and to the task being verified."""
     [task] = rescue.start(context, "acme")
     wait_until(lambda: is_parked(tasks.show(context, task["id"])), 0.05)
     time.sleep(1.2 + random.random() / 5)  # The worker is idle again, and anywhere in its polling cycle.
@@ -64,8 +64,14 @@ def measure() -> bool:
             ),
             report(
                 "Approval to first write, in round trips",
-                f"{first_write * 1000:.0f} ms with nothing to read; {after_recheck * 1000:.0f} ms if Linear is read",
+                f"{first_write * 1000:.0f} ms, without Linear and so with nothing to read",
                 first_write / ROUND_TRIP,
+                at_most=1,
+            ),
+            report(
+                "The same, when the rules must read Linear first",
+                f"{after_recheck * 1000:.0f} ms",
+                after_recheck / ROUND_TRIP,
                 at_most=1,
             ),
         ]

@@ -1,8 +1,8 @@
 """Plans a second, one after another: Keel, LangGraph, and the floor that durability alone sets.
 
-All use the same HTTP client and sink, and SQLite in WAL mode with full synchronisation. They take turns, and
-each one's median round counts. Keel runs as `keel run` does: on DBOS, with its ledger and its trace file. It also
-runs without DBOS, to show what the engine costs.
+All use the same HTTP client and sink, and SQLite in WAL mode. The baselines wait for the disk at every commit; Keel
+does except for what it can work out again. They take turns, and each one's median round counts. Keel runs as
+`keel run` does: on DBOS, with its ledger and its trace file. It also runs without DBOS, to show what that costs.
 """
 
 import sqlite3

@@ -1,3 +1,4 @@
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -149,3 +150,14 @@ def test_a_watcher_sees_each_commit_once_whoever_makes_it(context, start):
             assert not has_changed()
             open_note(writer, subject=str(id(writer)))
             assert has_changed()
+
+
+@pytest.mark.parametrize("database_env", ["sqlite"], indirect=True)
+def test_a_commit_that_fails_lets_go_of_the_database(context, start):
+    def refuse_commit(action, argument, *_):
+        return sqlite3.SQLITE_DENY if argument == "COMMIT" else sqlite3.SQLITE_OK
+
+    with pytest.raises(sa.exc.DatabaseError), context.db.write() as connection:
+        connection.connection.driver_connection.set_authorizer(refuse_commit)
+
+    assert open_note(start(), subject="theirs") != open_note(context, subject="mine")

@@ -106,12 +106,18 @@ class Database:
     def _write_sqlite(self, durable: bool) -> Iterator[sa.Connection]:
         with self._one_writer:
             connection = self._writer = self._writer or self.engine.connect()
-            with connection.begin():
-                driver = cast("sqlite3.Connection", connection.connection.driver_connection)
-                driver.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
-                # Taking the lock up front means a read inside the transaction cannot go stale.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                yield connection
+            try:
+                with connection.begin():
+                    if connection.info.get("durable") is not durable:
+                        connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+                        connection.info["durable"] = durable
+                    # Taking the lock up front means a read inside the transaction cannot go stale.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    yield connection
+            except sa.exc.DBAPIError:
+                # A COMMIT that fails may leave the transaction open, and with it the write lock.
+                connection.invalidate()
+                raise
 
     def _stored_revision(self, schema: Schema) -> str | None:
         with self.read() as connection:
