@@ -27,6 +27,7 @@ def write_book(folder: Path, name: str, account: Account, today: date) -> None:
         "currency": account.currency,
         "renewal_date": ago(-account.renews_in_days),
         "last_contacted": ago(account.contacted_days_ago),
+        "churned_at": ago(account.left_days_ago),
     }
     weeks = enumerate(reversed(account.seats))
     tickets = [

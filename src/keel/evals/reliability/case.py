@@ -103,6 +103,7 @@ class Account(Part):
     contact: Annotated[str, AfterValidator(_mailbox)] = "dana"
     renews_in_days: Days = 200
     contacted_days_ago: Days | None = None
+    left_days_ago: Days | None = None
     seats: Annotated[list[NonNegativeFloat], BeforeValidator(_weekly_seats), Field(max_length=520)] = [*SEATS["steady"]]
     tickets: list[Ticket] = []
     invoices: list[Invoice] = []
