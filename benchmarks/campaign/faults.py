@@ -1,6 +1,7 @@
 """Every kind of fault. Each is a generator: it arms, yields while the task is set going, and says if it fired."""
 
 import math
+import threading
 import time
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
@@ -33,14 +34,23 @@ def sabotage(effect: str, points: tuple[str, ...], scene: Scene) -> Strike:
     label = f"{scene.case.name}-{random.getrandbits(32)}"
     order = Order(point, "" if point == ANY_MOMENT else action_type, effect, random.randint(200, 2000), label)
     pause = random.uniform(*PAUSE_SECONDS)
+    is_void = threading.Event()
+
+    def continue_once_stopped() -> None:
+        while not is_void.wait(0.05):
+            if stopped := orders.fired_in(order):
+                return scene.stage.crew.continue_after(stopped, pause)
+        return None
+
+    if effect == STOP:
+        # Not on this thread: it acts as the reviewer, and so may be waiting for a lock that the stopped worker holds.
+        threading.Thread(target=continue_once_stopped, daemon=True).start()
     orders.post(order)
     yield
-    if not scene.follow(lambda seconds: orders.fired_in(order) or time.sleep(seconds)):
-        if orders.take(order):
-            return False
+    if not scene.follow(lambda seconds: orders.fired_in(order) or time.sleep(seconds)) and not orders.take(order):
         time.sleep(1)  # A worker has only just taken it.
-    if (pid := orders.fired_in(order)) and effect == STOP:
-        scene.stage.crew.continue_after(pid, pause)
+    if (pid := orders.fired_in(order)) is None:
+        is_void.set()
     return pid is not None
 
 
