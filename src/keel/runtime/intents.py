@@ -48,7 +48,7 @@ class Intent:
 
 def of_task(context: Context, task_id: str) -> list[Intent]:
     with context.db.read() as connection:
-        return [Intent(*row) for row in connection.execute(_OF_TASK, {"task": task_id})]
+        return [Intent(**row) for row in connection.execute(_OF_TASK, {"task": task_id}).mappings()]
 
 
 def saved(past: list[Intent]) -> Resource | None:

@@ -87,8 +87,7 @@ class Worker:
     def _dispatch(self) -> None:
         self._nudged.clear()
         now = time.monotonic()
-        is_idle = now - self._last_active > 1
-        if not self._has_changed() and is_idle and now - self._last_look < LOOK_ANYWAY_SECONDS:
+        if not self._has_changed() and self._is_idle and now - self._last_look < LOOK_ANYWAY_SECONDS:
             return
         self._last_look = now
         room = self._context.settings.concurrency - self._busy
@@ -96,8 +95,12 @@ class Worker:
             self._engine.enqueue(offered)
             self._last_active = time.monotonic()
         # The engine polls slowly, which keeps an idle worker cheap; while there is work, it is woken instead.
-        if time.monotonic() - self._last_active < 1:
+        if not self._is_idle:
             self._engine.wake()
+
+    @property
+    def _is_idle(self) -> bool:
+        return time.monotonic() - self._last_active >= 1
 
     def _take_over(self) -> None:
         if gone := self._context.use(Presence).take_over():
