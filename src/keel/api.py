@@ -3,7 +3,17 @@
 from keel.runtime.action import Action, Json, Note, Resource, Wait, Write
 from keel.runtime.config import Config
 from keel.runtime.context import Context
-from keel.runtime.errors import BadInput, KeelError, Mismatch, Obsolete, OutcomeUnknown, Refused, Transient, Undone
+from keel.runtime.errors import (
+    BadInput,
+    KeelError,
+    Mismatch,
+    NeedsInput,
+    Obsolete,
+    OutcomeUnknown,
+    Refused,
+    Transient,
+    Undone,
+)
 from keel.runtime.plan import Evidence, Plan
 from keel.runtime.policy import Effect, Rule, Verdict, rule
 from keel.runtime.research import Research, Step
@@ -23,6 +33,7 @@ __all__ = [
     "Json",
     "KeelError",
     "Mismatch",
+    "NeedsInput",
     "Note",
     "Obsolete",
     "Opportunity",

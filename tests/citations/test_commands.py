@@ -33,4 +33,7 @@ def test_with_no_search_each_command_points_to_cite(desk, keel):
     listed = keel("discover", "--page", desk.title).stdout
     task = listed.split()[0]
     assert f"Next: keel cite {task} URL" in listed and "keel run" not in listed
+    for _ in range(2):
+        assert f"Next: keel cite {task} URL" in (said := keel("run").stdout) and "Next: keel run" not in said
+    assert keel.json("workflow", task, "--watch")["state"] == "discovered"
     assert f"Next: keel cite {task} URL" in keel("cite", task, desk.source("The mill closed in 1959.")).stdout

@@ -6,8 +6,9 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from keel.runtime.workflow import Search
 from keel.sandbox.models import ScriptedModel
-from keel.service import rescue
+from keel.service import rescue, work
 from tests.console.office import acme_script, write_sample_book
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -133,6 +134,21 @@ def test_a_citation_review(office_with, sign_in):
         button(page, "Approve").click()
         expect(page.locator("#state")).to_have_text("Verified")
     assert "title=A history of Tarn Mill" in office.sandbox.wiki.text("Tarn Mill")
+
+
+def test_with_no_search_a_claim_waits_for_the_editors_source(office_with, sign_in):
+    office = office_with({"KEEL_WEB_SEARCH_API_KEY": ""})
+    office.sandbox.wiki.edit("Tarn Mill", "Tarn Mill opened in 1931.{{cn}}")
+    source = office.sandbox.sites.add("mill", "A history of Tarn Mill", "Tarn Mill opened in 1931.")
+    [task] = work.discover(office.context, "citations", Search(options={"pages": ["Tarn Mill"]}))
+    page = sign_in(office)
+    with office.working():
+        page.goto(f"/console/tasks/{task['id']}")
+        expect(page.locator("#state")).to_have_text("Needs input")
+        button(page, "Use my own source").click()
+        page.get_by_label("Address of the source").fill(source)
+        button(page, "Check it").click()
+        expect(page.locator("#state")).to_have_text("Needs approval")
 
 
 def test_a_viewer_cannot_approve(office, sign_in):

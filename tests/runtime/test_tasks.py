@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from keel.runtime import repair, schedule
 from keel.runtime import tasks as task_rows
 from keel.runtime.claims import claimed
-from keel.runtime.errors import BadInput, Conflict, KeelError, NotFound, Obsolete, Refused, Transient
+from keel.runtime.errors import BadInput, Conflict, KeelError, NeedsInput, NotFound, Obsolete, Refused, Transient
 from keel.runtime.store import tables
 from keel.service import review, tasks, work
 from tests.runtime.board import Notes, open_note
@@ -35,6 +35,23 @@ def test_research_that_stops_says_why(context, board, finish, errors, state):
     assert (task["state"], board.calls.count("read")) == (state, len(errors))
     assert errors[0].args[0] in task["reason"]
     assert task["steps"][-1]["state"] == "skipped"
+
+
+def test_research_that_needs_input_waits_without_using_up_advances(context, board, finish):
+    board.script["write up"] = [NeedsInput("No pen", fix="Bring one.")] * 5
+    waiting = open_note(context, subject="a")
+    for _ in range(4):
+        task = finish(waiting)
+    other = open_note(context, subject="b")
+
+    moved = work.run(context, max_steps=1)
+
+    assert (task["state"], task["needs_input"], task["reason"]) == ("discovered", True, "No pen. Bring one.")
+    assert [each["id"] for each in moved] == [other]
+    assert len(list(tasks.events(context, task=waiting, kinds=["wait"]))) == 1
+    task = finish(waiting)
+    assert (task["state"], task["needs_input"]) == ("verified", False)
+    assert {step["attempt"] for step in task["steps"]} == {1}
 
 
 def test_a_failed_task_is_not_retried_beside_a_newer_one(context, board, finish):

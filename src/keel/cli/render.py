@@ -155,7 +155,7 @@ def print_actions(task: Json) -> None:
 
 def print_next_steps(tasks: Sequence[Json]) -> None:
     def first(*states: str) -> Json | None:
-        return next((task for task in tasks if task["state"] in states), None)
+        return next((task for task in tasks if task["state"] in states and not task["needs_input"]), None)
 
     hints = []
     if task := first("needs_attention"):
@@ -164,6 +164,9 @@ def print_next_steps(tasks: Sequence[Json]) -> None:
         hints.append(f"keel retry {task['id']}  (once the cause is fixed)")
     if any(task["state"] == "gate_pending" and not _is_snoozed(task) for task in tasks):
         hints.append("keel review --reviewer YOUR_NAME")
+    if task := next((task for task in tasks if task["needs_input"]), None):
+        is_claim = task["workflow"] == "citations"
+        hints.append(cite_hint(task) if is_claim else f"keel workflow {task['id']}  (it says what it needs)")
     if task := first("discovered", "approved", "submitted"):
         due = task["due_at"] if task["due_at"] != task["state_since"] else None
         hints.append("keel run" + (f"  (due {due[:19].replace('T', ' ')} UTC)" if due else ""))
@@ -171,6 +174,10 @@ def print_next_steps(tasks: Sequence[Json]) -> None:
         typer.echo()
     for hint in hints:
         say(f"Next: {hint}")
+
+
+def cite_hint(task: Json) -> str:
+    return f"keel cite {task['id']} URL  (no web search is set, so give your own source)"
 
 
 def _is_snoozed(task: Json) -> bool:

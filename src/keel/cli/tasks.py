@@ -55,7 +55,8 @@ def workflow(
                 render.print_task(current)
                 render.print_next_steps([current])
             shown = current
-            if not watch or current["state"] not in (State.DISCOVERED, State.APPROVED, State.SUBMITTED):
+            is_under_way = current["state"] in (State.DISCOVERED, State.APPROVED, State.SUBMITTED)
+            if not watch or not is_under_way or current["needs_input"]:
                 break
             time.sleep(WATCH_SECONDS)
     if as_json:

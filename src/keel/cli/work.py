@@ -1,5 +1,6 @@
 """Commands that find work and do it: discover, run and worker."""
 
+from collections import Counter
 from typing import Annotated
 
 import typer
@@ -33,7 +34,7 @@ def discover(
     render.print_tasks(opened)
     render.say(f"Opened {len(opened)} new task{'' if len(opened) == 1 else 's'}.")
     if opened and needs_sources:
-        return render.say(f"\nNext: keel cite {opened[0]['id']} URL  (no web search is set, so give your own source)")
+        return render.say(f"\nNext: {render.cite_hint(opened[0])}")
     return render.print_next_steps(opened)
 
 
@@ -64,8 +65,10 @@ def run(
         for task in moved + [task for task in unsent if task["id"] not in {each["id"] for each in moved}]:
             if "verdicts_now" in task:
                 print_rehearsal(task)
-            elif task["state"] != State.DISCOVERED or task["reason"]:
+            elif not task["needs_input"] and (task["state"] != State.DISCOVERED or task["reason"]):
                 render.print_outcome(task)
+        for reason, count in Counter(task["reason"] for task in moved if task["needs_input"]).items():
+            render.say(f"\n{count} {'task waits' if count == 1 else 'tasks wait'} for you. {reason}")
         if is_dry:
             return render.say("\nDry run: nothing was written. `keel run` does it for real.")
         if not moved:

@@ -56,7 +56,7 @@ def _advance_once(claim: Claim, execution: Callable[[], Execution]) -> bool:
     with claim.context.span(name, kind="advance", task=task.id, workflow=task.workflow, subject=task.subject):
         try:
             if task.state is State.DISCOVERED:
-                research(claim)
+                moved = research(claim)
             elif task.state in ACTIONABLE:
                 moved = execution().advance()
             else:

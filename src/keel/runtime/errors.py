@@ -55,4 +55,8 @@ class Obsolete(KeelError):
     """There is nothing to do, or no longer. The task ends as `abandoned`."""
 
 
+class NeedsInput(KeelError):
+    """Research cannot go on until a person sets or supplies something. The task waits, and each run asks again."""
+
+
 RETRYABLE = (Transient, OutcomeUnknown)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cache
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from pydantic import TypeAdapter
 from keel.runtime import proposals, steps, tasks
 from keel.runtime.action import Json
 from keel.runtime.claims import INTERRUPTIONS, Claim
-from keel.runtime.errors import RETRYABLE, Obsolete
+from keel.runtime.errors import RETRYABLE, NeedsInput, Obsolete
 from keel.runtime.ledger import Kind
 from keel.runtime.retries import describe, retry_at
 from keel.runtime.states import State
@@ -21,6 +22,9 @@ from keel.runtime.tasks import Task
 from keel.runtime.workflow import Opportunity
 
 T = TypeVar("T")
+
+# How often a worker asks again for missing input. Starting one, or `keel run`, asks at once.
+ASK_AGAIN = timedelta(hours=6)
 
 _step = tables.steps.c
 _FINISHED = sa.select(_step.name, _step.output).where(
@@ -88,6 +92,19 @@ class Research:
         except sa.exc.IntegrityError:
             raise Obsolete(f"{opportunity.subject} already has an open task") from None
 
+    def _wait_for_input(self, error: NeedsInput) -> bool:
+        """False if the task was already waiting for this."""
+        claim, reason = self._claim, describe(self.context, error)
+        is_news = reason != self.task.reason
+        with claim.change() as change:
+            if self._running:
+                steps.mark(change, self.task.id, self._running[0], StepState.WAITING, reason)
+            if is_news:
+                change.record(self.task.id, Kind.WAIT, reason)
+            claim.move(change, State.DISCOVERED, reason)
+            claim.come_back(change.now + ASK_AGAIN, on_demand=True)
+        return is_news
+
     def _stop(self, error: Exception) -> None:
         claim, reason, failures = self._claim, describe(self.context, error), self.task.failures + 1
         will_retry = isinstance(error, RETRYABLE) and failures < self.context.settings.max_attempts
@@ -106,7 +123,8 @@ class Research:
                 claim.move(change, State.ABANDONED if isinstance(error, Obsolete) else State.FAILED, reason)
 
 
-def research(claim: Claim) -> None:
+def research(claim: Claim) -> bool:
+    """False if all it did was go on waiting."""
     context = claim.context
     workflow = context.workflow(claim.task.workflow)
     if claim.task.workflow_version != workflow.version:
@@ -123,10 +141,13 @@ def research(claim: Claim) -> None:
             assessment = proposals.assess(context, claim.task, plan, range(len(plan.actions)))
     except INTERRUPTIONS:
         raise
+    except NeedsInput as error:
+        return investigation._wait_for_input(error)
     except Exception as error:
-        return investigation._stop(error)
+        investigation._stop(error)
+        return True
     with claim.change() as change:
         claim.task = proposals.adopt(change, claim.task, plan, assessment)
     if claim.task.state is State.APPROVED:
         claim.come_back(change.now)
-    return None
+    return True

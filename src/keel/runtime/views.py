@@ -120,6 +120,7 @@ def _summary(task: Row, entries: list[Row]) -> Json:
         "verdicts": task.verdicts,
         "actions": [_action(entry) for entry in entries if entry.plan_id == task.plan_id and not entry.notice],
         "notices": [_action(entry) | {"name": entry.notice} for entry in entries if entry.notice],
+        "needs_input": task.state == State.DISCOVERED and task.on_demand,
         "running": task.claimed_by is not None,
         "created_at": _text(task.created_at),
         "state_since": _text(task.state_since),

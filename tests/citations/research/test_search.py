@@ -4,7 +4,7 @@ import pytest
 
 from keel.apps.search.check import CHECK
 from keel.apps.search.client import search
-from keel.runtime.errors import Refused, Transient
+from keel.runtime.errors import NeedsInput, Refused, Transient
 
 QUERY = "Harwick Bridge opened"
 
@@ -68,7 +68,7 @@ def test_a_bad_key_names_its_setting(configured, sandbox):
 
 def test_no_engine_says_what_to_set(configured):
     assert not CHECK.describe(configured()).configured
-    with pytest.raises(Refused, match=r"KEEL_SEARXNG_URL.*keel cite"):
+    with pytest.raises(NeedsInput, match=r"KEEL_SEARXNG_URL.*keel cite"):
         search(configured(), QUERY)
 
 

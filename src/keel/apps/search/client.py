@@ -7,7 +7,7 @@ from keel.apps.search.brave import Brave
 from keel.apps.search.results import Results
 from keel.apps.search.settings import SearchSettings
 from keel.runtime.context import Context
-from keel.runtime.errors import OutcomeUnknown, Refused, Transient
+from keel.runtime.errors import NeedsInput, OutcomeUnknown, Transient
 
 # Brave's limits.
 MOST_WORDS = 50
@@ -27,4 +27,6 @@ def search(context: Context, text: str) -> Results:
             return searxng.search(context, settings.searxng_url, query)
     except OutcomeUnknown as error:
         raise Transient(error.message, fix=error.fix) from None
-    raise Refused("No web search is configured", fix=f"{settings.missing} Or give a source with `keel cite TASK URL`.")
+    raise NeedsInput(
+        "No web search is configured", fix=f"{settings.missing} Or give a source with `keel cite TASK URL`."
+    )
