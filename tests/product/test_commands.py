@@ -71,6 +71,8 @@ def test_init_keeps_what_is_there(keel):
         (["status"], {"KEEL_ENV_FILE": "missing.env"}, 1, "missing.env"),
         (["status"], {"KEEL_DATABASE_URL": "mysql://me:hunter2hunter2@127.0.0.1/x"}, 1, "PostgreSQL"),
         (["status"], {"KEEL_SQLITE_PATH": "."}, 1, "database"),
+        (["run"], {"KEEL_DRYRUN": "true"}, 1, "Did you mean KEEL_DRY_RUN?"),
+        (["rescue"], {"resend_to_overide": "hunter2@example.org"}, 1, "Did you mean RESEND_TO_OVERRIDE?"),
         (["backup"], {}, 1, "There is no database"),
         (["demo", "--model"], {}, 1, "ANTHROPIC_API_KEY"),
     ],
@@ -81,6 +83,17 @@ def test_a_mistake_is_explained(keel, arguments, env, code, says):
     assert (done.returncode, done.stdout) == (code, "")
     assert says in done.stderr
     assert "hunter2" not in done.stderr
+
+
+def test_a_misspelt_setting_is_named_and_other_programs_settings_are_not(keel):
+    misspelt = "KEEL_ENTERPISE_MRR=1\nSLACK_BOT_TOEKN=hunter2\n"
+    others = "SLACK_USER_TOKEN=a\nOPENAI_API_KEY=a\nDATABASE_URL=a\nKEEL_QUIET_HOURS=off\nKEEL_QUIET_HOURS_2=off\n"
+    (keel.folder / ".env").write_text(misspelt + others)
+
+    assert keel("preflight").stderr.splitlines() == [
+        "Warning: KEEL_ENTERPISE_MRR is not one of Keel's settings. Did you mean KEEL_ENTERPRISE_MRR?",
+        "Warning: SLACK_BOT_TOEKN is not one of Keel's settings. Did you mean SLACK_BOT_TOKEN?",
+    ]
 
 
 def test_version_and_completion(keel):

@@ -1,4 +1,4 @@
-"""The limits that churn's rules apply, and its daily schedule."""
+"""What churn's rules go by, and its daily schedule."""
 
 import re
 from datetime import time
@@ -66,6 +66,14 @@ class PolicySettings(Settings):
     @property
     def link_hosts(self) -> tuple[str, ...]:
         return tuple(self.link_hosts_text.casefold().replace(",", " ").split())
+
+
+class TicketSettings(Settings):
+    area = "Tickets from Linear"
+
+    escalation_labels: str = Field(
+        "", alias="KEEL_LINEAR_ESCALATION_LABELS", description="Other labels that mean an escalation, such as P0,Sev 1."
+    )
 
 
 class ScheduleSettings(Settings):

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from keel.cli.common import AsJson, console, open_keel, print_json, progress, text
+from keel.cli.common import AsJson, console, open_for_work, print_json, progress, text
 
 if TYPE_CHECKING:
     from keel.apps.health import Health
@@ -26,7 +26,7 @@ def preflight(as_json: AsJson = False) -> None:
     """Check that each configured app works, without writing to any."""
     from keel.service import apps
 
-    with open_keel() as context, console(stderr=True).status("Checking apps"):
+    with open_for_work() as context, console(stderr=True).status("Checking apps"):
         results = apps.preflight(context)
     if as_json:
         print_json([asdict(result) for result in results])

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from keel.cli import render
-from keel.cli.common import AsJson, TaskId, open_keel, print_json, progress
+from keel.cli.common import AsJson, TaskId, open_for_work, print_json, progress
 from keel.cli.decisions import Person
 
 
@@ -22,7 +22,7 @@ def cite(
     """
     from keel.service import citations, tasks, work
 
-    with open_keel() as context:
+    with open_for_work() as context:
         task_id = citations.cite(context, task, urls, person or getpass.getuser())["id"]
         progress(f"Checking {' and '.join(urls)}")
         with work.on_engine(context):

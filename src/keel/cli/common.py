@@ -25,12 +25,24 @@ TaskId = Annotated[str, typer.Argument(metavar="TASK", help="A task id, or a uni
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def open_keel(*, dry_run: bool = False) -> AbstractContextManager[Context]:
+def open_keel() -> AbstractContextManager[Context]:
+    from keel.runtime.config import Config
+    from keel.runtime.context import Context
+
+    return Context(Config.load())
+
+
+def open_for_work(*, dry_run: bool = False) -> AbstractContextManager[Context]:
+    """For a command that calls apps. Reading commands do without the time that checking the settings takes."""
+    from keel.cli import misspellings
     from keel.runtime.config import Config
     from keel.runtime.context import Context
 
     config = Config.load()
-    return Context(Config({**config.values, "KEEL_DRY_RUN": "true"}) if dry_run else config)
+    if dry_run:
+        config = Config({**config.values, "KEEL_DRY_RUN": "true"})
+    misspellings.check(config)
+    return Context(config)
 
 
 def console(*, stderr: bool = False) -> Console:

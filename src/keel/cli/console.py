@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from keel.cli.common import AsJson, DryRun, console, open_keel, print_json, printable, text
+from keel.cli.common import AsJson, DryRun, console, open_for_work, open_keel, print_json, printable, text
 
 DEFAULT_PORT = 3100
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The name that the user's decisions carry.")]
@@ -27,7 +27,7 @@ def serve(
     """Serve the console and its API, with a worker inside."""
     from keel.console import server
 
-    with open_keel(dry_run=dry_run) as context:
+    with open_for_work(dry_run=dry_run) as context:
         server.serve(context, host=host, port=port)
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from keel.cli.common import AsJson, DryRun, console, open_keel, print_json, progress, text
+from keel.cli.common import AsJson, DryRun, console, open_for_work, open_keel, print_json, progress, text
 
 Json = dict[str, Any]
 
@@ -41,7 +41,7 @@ def rescue(
         if event["kind"] in (TOLD_FOR_MANY if top else TOLD_FOR_ONE):
             progress(f"{event['subject']}: {event['summary']}" if top else f"· {event['summary']}")
 
-    with open_keel(dry_run=dry_run) as context, work.on_engine(context):
+    with open_for_work(dry_run=dry_run) as context, work.on_engine(context):
         plays = service.rescue(context, account, top=top, actions=asked, on_event=tell)
     if as_json:
         print_json(plays)

@@ -13,7 +13,7 @@ SECTIONS = (
     "keel.apps.slack.settings:SlackSettings",
     "keel.apps.slack.settings:SlackApprovalSettings",
     "keel.apps.linear.settings:LinearSettings",
-    "keel.churn.live.tickets:TicketSettings",
+    "keel.churn.settings:TicketSettings",
     "keel.apps.notion.settings:NotionSettings",
     "keel.apps.resend.settings:ResendSettings",
     "keel.apps.stripe.settings:StripeSettings",

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from keel.cli.common import AsJson, console, open_keel, print_json, progress, text
+from keel.cli.common import AsJson, console, open_for_work, print_json, progress, text
 
 TITLES = {"stripe": "Stripe", "linear": "Linear", "sql": "Usage (SQL)", "posthog": "PostHog"}
 SHOWN_PER_SOURCE = 10
@@ -20,7 +20,7 @@ def sync(
     """Refresh the book from Stripe, Linear and your usage source."""
     from keel.service import sync as service
 
-    with open_keel() as context, _showing_progress("Reading") as report:
+    with open_for_work() as context, _showing_progress("Reading") as report:
         result = service.sync(context, report)
     if as_json:
         print_json(result)
@@ -34,7 +34,7 @@ def seed(as_json: AsJson = False) -> None:
     """Write the sample book into a Stripe test account and Linear."""
     from keel.service import sync as service
 
-    with open_keel() as context, _showing_progress("Seeding") as report:
+    with open_for_work() as context, _showing_progress("Seeding") as report:
         result = service.seed(context, report)
     if as_json:
         print_json(result)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from keel.cli import render
-from keel.cli.common import AsJson, DryRun, open_keel, print_json, progress
+from keel.cli.common import AsJson, DryRun, open_for_work, print_json, progress
 from keel.runtime.states import UNSENT, State
 
 WRITING = (State.APPROVED, State.SUBMITTED)
@@ -26,7 +26,7 @@ def discover(
 
     given = {"tags_per_page": tags_per_page, "pages": pages, "category": category}
     search = Search(limit, {name: value for name, value in given.items() if value}, report=progress)
-    with open_keel() as context:
+    with open_for_work() as context:
         opened = work.discover(context, workflow, search)
         needs_sources = workflow == "citations" and not citations.can_search(context)
     if as_json:
@@ -47,13 +47,14 @@ def run(
     """Recover, then advance every task that is due.
 
     An advance is a task's research, its submission or its read-back. The oldest task goes first.
+    A task that fails does not fail the command: its state says so.
     """
     from keel.service import review, tasks, work
 
     def report(task: render.Json) -> None:
         progress(render.clipped(f"{task['id']}  {task['state']:<15}  {task['title']}", render.width()))
 
-    with open_keel(dry_run=dry_run) as context, work.on_engine(context):
+    with open_for_work(dry_run=dry_run) as context, work.on_engine(context):
         started, is_dry = context.clock.now(), context.settings.dry_run
         moved = [
             review.rehearsed(context, task["id"], started) if is_dry and task["state"] in WRITING else task
@@ -97,7 +98,7 @@ def worker(dry_run: DryRun = False) -> None:
     """Work until stopped. Any number can share a database."""
     from keel.service import work
 
-    with work.stop_signal() as stop, open_keel(dry_run=dry_run) as context:
+    with work.stop_signal() as stop, open_for_work(dry_run=dry_run) as context:
         with work.in_background(context, lambda task: progress(f"{task['id']}  {task['state']:<15}  {task['title']}")):
             progress("Worker ready. Ctrl-C or SIGTERM lets the work in progress finish, then stops.")
             stop.wait()

@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from datetime import date, datetime
 
-from pydantic import Field
-
 from keel.apps.linear.reads import Clues, Issue, IssueReader, Label
 from keel.apps.reading import BRIEF, PATIENT
 from keel.churn.book.live import save_live
@@ -14,20 +12,12 @@ from keel.churn.book.records import ESCALATION, Account, Ticket, words
 from keel.churn.book.store import all_accounts
 from keel.churn.live.directory import Directory, Match, RecentDirectory, domain_of, ids_of
 from keel.churn.live.results import Remark, SourceRead
+from keel.churn.settings import TicketSettings
 from keel.runtime.context import Context
-from keel.runtime.settings import Settings
 
 NOUNS = ("customer", "account", "client")
 PREFIXES = tuple(noun + separator for noun in NOUNS for separator in (": ", ":", "/"))
 PREFIX = re.compile(f"^({'|'.join(PREFIXES)})", re.IGNORECASE)
-
-
-class TicketSettings(Settings):
-    area = "Tickets from Linear"
-
-    escalation_labels: str = Field(
-        "", alias="KEEL_LINEAR_ESCALATION_LABELS", description="Other labels that mean an escalation, such as P0,Sev 1."
-    )
 
 
 class LinearSource:

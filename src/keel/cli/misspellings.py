@@ -1,0 +1,24 @@
+"""Settings that would be passed over because their names are not quite right."""
+
+from difflib import get_close_matches
+
+from keel.cli.common import progress
+from keel.cli.settings_text import by_area
+from keel.runtime.config import Config
+from keel.runtime.errors import KeelError
+
+# Near enough for a dropped or swapped letter, but not for another program's setting for the same app.
+LIKENESS = 0.88
+# These hold writes back, so a warning would come too late.
+GUARDS = ("KEEL_DRY_RUN", "RESEND_TO_OVERRIDE")
+
+
+def check(config: Config) -> None:
+    """Warn of each name that is nearly that of a setting which is not set. For a guard, stop."""
+    known = {setting.name for settings in by_area().values() for setting in settings}
+    for name in sorted(config.values.keys() - known):
+        for meant in set(get_close_matches(name.upper(), known, n=1, cutoff=LIKENESS)) - config.values.keys():
+            problem, fix = f"{name} is not one of Keel's settings", f"Did you mean {meant}?"
+            if meant in GUARDS:
+                raise KeelError(problem, fix=f"{fix} Correct or remove it; nothing was written.")
+            progress(f"Warning: {problem}. {fix}")
