@@ -74,6 +74,8 @@ VARIANTS = {
     "52-weeks": {"WEEKS": 52},
     "gaps": {},
     "wording": OTHER_WORDING,
+    # Written by a model that had not seen the vocabulary. Tune nothing on these.
+    "held-out": json.loads(Path(__file__).with_name("held_out_titles.json").read_text(encoding="utf-8")),
 }
 
 
