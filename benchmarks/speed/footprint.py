@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 import keel
 from benchmarks.speed import plays
-from benchmarks.speed.harness import clean_env, python, report
+from benchmarks.speed.harness import clean_env, postgres, python, report
 from keel.runtime.store import tables
 from keel.service import tasks, work
 
@@ -70,31 +70,34 @@ def start_up(homes: dict[str, str]) -> bool:
     return all(met)
 
 
-def idle(home: str) -> tuple[float, float]:
+def idle(settings: dict[str, str]) -> tuple[float, float]:
     """A worker's share of a core in per cent, and its resident megabytes."""
-    with python("-m", "keel", "worker", settings={"KEEL_HOME": home}) as (child, _):
+    with python("-m", "keel", "worker", settings=settings) as (child, _):
         worker = psutil.Process(child.pid)
         time.sleep(3)
         return worker.cpu_percent(IDLE_SECONDS), worker.memory_info().rss / 2**20
 
 
-def measure() -> bool:
-    with TemporaryDirectory() as empty, TemporaryDirectory() as full:
-        with plays.open_keel({"KEEL_HOME": empty}) as nothing, plays.open_keel({"KEEL_HOME": full}) as context:
-            tasks.counts(nothing)
-            park(context, TASKS)
-        starts_quickly = start_up({"empty": empty, f"{TASKS:,} tasks": full})
-        (empty_cpu, empty_memory), (cpu, memory) = idle(empty), idle(full)
-    with_tasks = f"An idle worker with {TASKS:,} tasks at the gate"
+def idles_lightly(database: str, settings: dict[str, str]) -> bool:
+    """Measures the empty database, and then fills it."""
+    with plays.open_keel(settings) as context:
+        tasks.counts(context)
+        empty_cpu, empty_memory = idle(settings)
+        park(context, TASKS)
+    cpu, memory = idle(settings)
+    what = f"An idle worker on {database} with {TASKS:,} tasks at the gate"
+    sizes = f"{memory:.0f} MB against {empty_memory:.0f} MB"
     return all(
         [
-            starts_quickly,
-            report(f"{with_tasks}, per cent of a core", f"{cpu:.1f}% against {empty_cpu:.1f}% empty", cpu, at_most=2),
-            report(
-                f"{with_tasks}, memory against empty",
-                f"{memory:.0f} MB against {empty_memory:.0f} MB",
-                memory / empty_memory,
-                at_most=1.1,
-            ),
+            report(f"{what}, per cent of a core", f"{cpu:.1f}% against {empty_cpu:.1f}% empty", cpu, at_most=2),
+            report(f"{what}, memory against empty", sizes, memory / empty_memory, at_most=1.1),
         ]
     )
+
+
+def measure() -> bool:
+    with TemporaryDirectory() as empty, TemporaryDirectory() as full:
+        met = [idles_lightly("SQLite", {"KEEL_HOME": full}), start_up({"empty": empty, f"{TASKS:,} tasks": full})]
+        with postgres() as url:
+            met.append(idles_lightly("PostgreSQL", {"KEEL_HOME": empty, "KEEL_DATABASE_URL": url}))
+    return all(met)

@@ -1,12 +1,14 @@
 """What the speed benchmarks share: child processes with a clean environment, and the line that reports a ratio."""
 
 import os
+import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parent.parent.parent
 
@@ -33,6 +35,21 @@ def python(*arguments: str, settings: Mapping[str, str]) -> Iterator[tuple[subpr
         finally:
             child.terminate()
             child.communicate()
+
+
+@contextmanager
+def postgres() -> Iterator[str]:
+    """The URL of a throwaway cluster."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        cluster = [f"{folder}/postgres", str(port)]
+        subprocess.run([ROOT / "scripts/postgres.sh", "start", *cluster], check=True)
+        try:
+            yield f"postgresql://keel@127.0.0.1:{port}/postgres"
+        finally:
+            subprocess.run([ROOT / "scripts/postgres.sh", "stop", *cluster], check=True)
 
 
 def wait_until(condition: Callable[[], object], every: float = 0.01) -> None:

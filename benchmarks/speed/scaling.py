@@ -1,14 +1,11 @@
 """Four workers against one, on PostgreSQL, each advancing two tasks at a time against an app that answers in 500 ms."""
 
-import socket
-import subprocess
 import time
 from contextlib import ExitStack
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.speed import plays
-from benchmarks.speed.harness import ROOT, python, report, wait_until
+from benchmarks.speed.harness import postgres, python, report, wait_until
 from keel.service import review, tasks, work
 
 PLANS = 64
@@ -31,23 +28,16 @@ def plans_a_second(settings: dict[str, str], workers: int) -> float:
 
 
 def measure() -> bool:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
     with (
         TemporaryDirectory() as home,
+        postgres() as url,
         python("-m", "benchmarks.speed.sink", str(APP_SECONDS), settings={}) as (_, sink),
     ):
-        Path(home).chmod(0o755)
-        cluster = [f"{home}/postgres", str(port)]
-        subprocess.run([ROOT / "scripts/postgres.sh", "start", *cluster], check=True)
         settings = {
             "KEEL_HOME": home,
-            "KEEL_DATABASE_URL": f"postgresql://keel@127.0.0.1:{port}/postgres",
+            "KEEL_DATABASE_URL": url,
             "KEEL_WORKER_CONCURRENCY": str(CONCURRENCY),
             "SINK_URL": sink,
         }
-        try:
-            one, four = plans_a_second(settings, 1), plans_a_second(settings, 4)
-        finally:
-            subprocess.run([ROOT / "scripts/postgres.sh", "stop", *cluster], check=True)
+        one, four = plans_a_second(settings, 1), plans_a_second(settings, 4)
     return report("Four workers against one", f"{four:.2f} plans a second against {one:.2f}", four / one, at_least=3)

@@ -1,5 +1,6 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import pairwise
 
 import pytest
@@ -10,6 +11,7 @@ from keel.runtime import tasks as task_rows
 from keel.runtime.claims import claimed
 from keel.runtime.errors import BadInput, Conflict, KeelError, NeedsInput, NotFound, Obsolete, Refused, Transient
 from keel.runtime.store import tables
+from keel.runtime.store.watcher import Watcher
 from keel.service import review, tasks, work
 from tests.runtime.board import Notes, open_note
 
@@ -159,14 +161,26 @@ def test_a_database_from_a_newer_keel_is_refused(context, start):
         tasks.counts(start())
 
 
-@pytest.mark.parametrize("database_env", ["sqlite"], indirect=True)
-def test_a_watcher_sees_each_commit_once_whoever_makes_it(context, start):
-    with context.db.watching() as has_changed:
-        has_changed()
+def test_a_watcher_sees_each_commit_whoever_makes_it(context, start):
+    with closing(Watcher(context.db)) as watcher:
         for writer in (context, start()):
-            assert not has_changed()
+            # Other tests commit to the same PostgreSQL cluster, so a quiet moment has to be waited for.
+            assert not all(watcher.has_changed() for _ in range(1000))
             open_note(writer, subject=str(id(writer)))
-            assert has_changed()
+            assert watcher.has_changed()
+
+
+@pytest.mark.parametrize("database_env", ["postgres"], indirect=True)
+def test_a_watcher_outlives_its_connection(context):
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()"
+    with closing(Watcher(context.db)) as watcher:
+        watcher.has_changed()
+        with context.db.read() as connection:
+            assert any(connection.scalars(sa.text(f"SELECT pg_terminate_backend(pid, 60000) {others}")).all())
+        context.db.engine.dispose()
+
+        assert watcher.has_changed()
+        assert not all(watcher.has_changed() for _ in range(1000))
 
 
 @pytest.mark.parametrize("database_env", ["sqlite"], indirect=True)

@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from datetime import timedelta
 from typing import Self
 
@@ -16,6 +15,7 @@ from keel.runtime.ledger import Kind
 from keel.runtime.presence import Presence
 from keel.runtime.registry import Registry
 from keel.runtime.retries import describe
+from keel.runtime.store.watcher import Watcher
 from keel.runtime.workflow import Job
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,6 @@ class Worker:
         self._activity = threading.Condition()
         self._busy = 0
         self._last_active = self._last_look = 0.0
-        self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
         registry = self._context.use(Registry)
@@ -46,7 +45,7 @@ class Worker:
         self._jobs = [job for name in registry.names() for job in registry.workflow(name).jobs(self._context)]
         self._engine = Engine(self._context, shared=True, run=self._advance)
         self._jobs.append(Job("forget engine history", timedelta(hours=1), lambda _: self._engine.forget_history()))
-        self._has_changed = self._cleanup.enter_context(self._context.db.watching())
+        self._watcher = Watcher(self._context.db)
         schedule.wake_on_demand(self._context)
         self._threads = [
             self._repeat(self._dispatch, POLL_SECONDS, self._nudged),
@@ -63,7 +62,7 @@ class Worker:
         with self._activity:
             self._activity.wait_for(lambda: self._busy == 0)
         self._engine.close()
-        self._cleanup.close()
+        self._watcher.close()
 
     def _advance(self, task_id: str, limit: int | None) -> int:
         with self._activity:
@@ -87,7 +86,7 @@ class Worker:
     def _dispatch(self) -> None:
         self._nudged.clear()
         now = time.monotonic()
-        if not self._has_changed() and self._is_idle and now - self._last_look < LOOK_ANYWAY_SECONDS:
+        if not self._watcher.has_changed() and self._is_idle and now - self._last_look < LOOK_ANYWAY_SECONDS:
             return
         self._last_look = now
         room = self._context.settings.concurrency - self._busy

@@ -3,8 +3,8 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -57,21 +57,6 @@ class Database:
         On SQLite, one that is not `durable` survives a crash, but reaches the disk only with the next one that is.
         """
         return self._write_sqlite(durable) if self.is_sqlite else self.engine.begin()
-
-    @contextmanager
-    def watching(self) -> Iterator[Callable[[], bool]]:
-        """A cheap way to ask whether anything may have been committed since the last time of asking."""
-        if not self.is_sqlite:
-            yield lambda: True
-            return
-        with closing(self.engine.raw_connection()) as connection:
-            driver, seen = cast("sqlite3.Connection", connection.driver_connection), None
-
-            def has_changed() -> bool:
-                nonlocal seen
-                return bool(seen != (seen := driver.execute("PRAGMA data_version").fetchall()))
-
-            yield has_changed
 
     def insert(self, table: sa.Table) -> "Insert":
         """An INSERT with `on_conflict_do_update` and `on_conflict_do_nothing`, which both dialects spell alike."""
