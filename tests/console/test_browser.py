@@ -229,6 +229,15 @@ def test_new_work_arrives_without_a_reload(office, sign_in):
     expect(state).to_have_text("Verified")
 
 
+def test_no_button_shows_before_it_works(office, sign_in):
+    office.play()
+    page = sign_in(office)
+    page.route("**/editing.js*", lambda route: (page.wait_for_timeout(1500), route.continue_()))
+    page.goto("/console/inbox", wait_until="commit")
+    button(page, "Edit").click()
+    expect(page.get_by_label("Subject")).to_be_visible()
+
+
 def test_a_plan_that_changes_is_not_swapped_under_the_reader(office, sign_in):
     task = office.play()
     page = sign_in(office)
