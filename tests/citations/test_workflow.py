@@ -143,7 +143,7 @@ def test_with_no_search_the_editor_is_told_what_to_do_and_cite_works(desk):
     desk.configure(KEEL_WEB_SEARCH_API_KEY="")
     [task] = desk.discover(BRIDGE)
     outcome = desk.outcome(task)
-    assert outcome.startswith("failed") and "keel cite" in outcome
+    assert outcome.startswith("discovered: No web search") and "keel cite" in outcome
     citations.cite(desk.context, task, desk.source(CLAIM), "Ada")
     assert desk.outcome(task).startswith("gate_pending")
     assert desk.sandbox.requests("brave") == []
