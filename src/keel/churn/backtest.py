@@ -19,6 +19,7 @@ from keel.churn.book.tables import reading
 from keel.churn.diagnosis.classes import load_classifier
 from keel.churn.diagnosis.onset import Baseline
 from keel.churn.diagnosis.weeks import by_week
+from keel.churn.wording import count
 from keel.runtime.context import Context
 from keel.runtime.errors import BadInput
 
@@ -83,9 +84,8 @@ def flagged_on(
         baselines = {day: Baseline.learn(by_week(sample, day.toordinal()), settings.onset_rule) for day in dates}
         done = 0
         for dossiers, series in in_batches(connection, ids):
-            report(
-                f"Replaying {len(dates)} dates for accounts {done + 1:,} to {done + len(dossiers):,} of {len(ids):,}"
-            )
+            batch = f"accounts {done + 1:,} to {done + len(dossiers):,} of {len(ids):,}"
+            report(f"Replaying {count(len(dates), 'date')} for {batch}")
             done += len(dossiers)
             for day, baseline in baselines.items():
                 assessor = Assessor(day, day.toordinal(), settings, classifier, baseline, {TICKETS})
