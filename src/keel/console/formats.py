@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from keel.churn.book.money import format_money
+from keel.churn.wording import count
 from keel.runtime.action import Json
 from keel.service.inbox import MOST_COUNTED
 
@@ -75,7 +76,7 @@ def relative(value: str | datetime, now: datetime) -> str:
     seconds = (now - (datetime.fromisoformat(value) if isinstance(value, str) else value)).total_seconds()
     for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
         if abs(seconds) >= size * 0.99:
-            span = plural(round(abs(seconds) / size), unit)
+            span = count(round(abs(seconds) / size), unit)
             return f"{span} ago" if seconds > 0 else f"in {span}"
     return "just now" if seconds >= 0 else "in a moment"
 
@@ -84,7 +85,7 @@ def days_away(value: str, now: datetime) -> str:
     days = (date.fromisoformat(value) - now.date()).days
     if days == 0:
         return "today"
-    return f"in {plural(days, 'day')}" if days > 0 else f"{plural(-days, 'day')} ago"
+    return f"in {count(days, 'day')}" if days > 0 else f"{count(-days, 'day')} ago"
 
 
 def duration(seconds: float) -> str:
@@ -93,10 +94,6 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.0f} h"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def compact(number: float) -> str:
@@ -112,11 +109,12 @@ def options(values: Iterable[str], worded: str | None = None) -> list[tuple[str,
 FILTERS: dict[str, Callable[..., Any]] = {
     **{
         each.__name__: each
-        for each in (words, label, tone, told, day, dated, relative, days_away, duration, plural, compact, options)
+        for each in (words, label, tone, told, day, dated, relative, days_away, duration, compact, options)
     },
     "account_path": lambda account_id: f"/console/accounts/{quote(account_id, safe='')}",
     "money": format_money,
+    "plural": count,
     "number": "{:,.0f}".format,
     "percent": "{:.0%}".format,
-    "capped": lambda count: f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count),
+    "capped": lambda number: f"{MOST_COUNTED}+" if number > MOST_COUNTED else str(number),
 }
